@@ -1,0 +1,34 @@
+"""Facial action unit intensities from video."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Each name is imported on first use, since TensorFlow takes seconds to load.
+_HOMES = {
+    "DpgError": "errors",
+    "InputError": "errors",
+    "learn_graphs": "graphs",
+    "ProbGraphConv": "layers",
+    "ProbGraphConvLSTMCell": "layers",
+    "build_dpg": "models.dpg",
+    "read_table": "data.table",
+    "icc": "evaluation.metrics",
+    "mae": "evaluation.metrics",
+    "predict": "inference",
+    "Stream": "inference",
+    "LatentTree": "latent_tree",
+}
+
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

@@ -1,0 +1,3 @@
+from dpg_tf.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,26 @@
+"""What every command and script does around its job: quiet frameworks and plain errors."""
+
+import logging
+import os
+import sys
+from collections.abc import Callable
+
+from dpg_tf.errors import DpgError
+
+
+def guarded(job: Callable[[], int | None]) -> int:
+    """Run `job`, showing the package's log, and return the exit status."""
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    log, handler = logging.getLogger("dpg_tf"), logging.StreamHandler()
+    log.setLevel(logging.INFO)
+    log.addHandler(handler)
+    try:
+        return job() or 0
+    except (DpgError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("interrupted", file=sys.stderr)
+        return 130
+    finally:
+        log.removeHandler(handler)

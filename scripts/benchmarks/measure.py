@@ -1,0 +1,53 @@
+"""Timing, peak memory, and the row that a measurement becomes."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+# A child inherits its parent's peak memory, so a small launcher stands between them.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[2:], check=True)
+peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+open(sys.argv[1], "w").write(f"{time.perf_counter() - start} {peak}")
+"""
+
+
+@dataclass(frozen=True)
+class Result:
+    """One figure, and its ratio to a baseline that was measured in the same run."""
+
+    case: str
+    value: float
+    unit: str
+    ratio: float | None = None
+    baseline: str = ""
+    peak_mb: float | None = None
+
+
+def best_seconds(job: Callable[[], object], repeats: int = 3) -> float:
+    """The shortest of `repeats` runs, after one that warms up."""
+    job()
+    return min(seconds(job) for _ in range(repeats))
+
+
+def seconds(job: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    job()
+    return time.perf_counter() - start
+
+
+def run_python(*args: str | Path) -> tuple[float, float]:
+    """Seconds and peak megabytes of a new Python process, such as `-m dpg_tf predict ...`."""
+    with tempfile.NamedTemporaryFile("r") as report:
+        launch = [sys.executable, "-c", _LAUNCHER, report.name, sys.executable, *map(str, args)]
+        done = subprocess.run(launch, capture_output=True, text=True)
+        if done.returncode:
+            raise RuntimeError(done.stderr)
+        elapsed, peak = map(float, report.read().split())
+    return elapsed, peak / (2**20 if sys.platform == "darwin" else 2**10)
