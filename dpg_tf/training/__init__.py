@@ -1,0 +1,1 @@
+"""Training: recipes, losses and the one tf.distribute loop. `pipeline.train` is the way in."""
