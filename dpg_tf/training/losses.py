@@ -12,8 +12,7 @@ from dpg_tf.aus import LEVELS, MAX_LEVEL
 Tensor = Any
 
 _MAX_WEIGHT = 10.0  # or a level that occurs in a handful of frames would rule the loss
-# Added to the summed variances, so that an AU which rests through a batch has a calm gradient.
-_VARIANCE_FLOOR = 0.01
+_VARIANCE_FLOOR = 0.01  # keeps the concordance defined for an AU that rests through a batch
 
 
 def level_weights(labels: np.ndarray, power: float) -> np.ndarray:
@@ -67,10 +66,9 @@ class IntensityLoss:
         count, *sums = ops.unstack(total(ops.sum(ops.stack(terms), axis=1)), num=len(terms))
         error, mean_y, mean_p, product, squares = (s / ops.maximum(count, 1.0) for s in sums)
 
-        # 1 - CCC is the squared error over what it would be if y and p were unrelated.
-        unrelated = squares - 2 * mean_y * mean_p
-        discord = (squares - 2 * product) / (unrelated + _VARIANCE_FLOOR)
-        return ops.sum(error + self.concordance * discord)
+        chance = mean_y * mean_p
+        agreement = 2 * (product - chance) / (squares - 2 * chance + _VARIANCE_FLOOR)
+        return ops.sum(error + self.concordance * ops.where(count > 0, 1 - agreement, 0.0))
 
     def _weigh(self, y: Tensor) -> Tensor:
         if self.weights is None:

@@ -28,7 +28,7 @@ def test_the_concordance_term_is_one_minus_lins_coefficient(batch):
     covariance = ((y - y.mean(0)) * (p - p.mean(0))).mean(0)
     lin = 2 * covariance / (y.var(0) + p.var(0) + (y.mean(0) - p.mean(0)) ** 2)
     term = IntensityLoss(concordance=2.0)(y, p) - IntensityLoss()(y, p)
-    assert float(term) == pytest.approx(2 * (1 - lin).sum(), rel=5e-3)
+    assert float(term) == pytest.approx(2 * (1 - lin).sum(), abs=0.01)  # the variance floor
 
 
 def test_unknown_labels_count_for_nothing_in_their_au_only(batch):
