@@ -1,0 +1,1 @@
+"""From a file to aligned face crops: decode, detect, fit the mesh, track, align."""

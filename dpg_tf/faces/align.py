@@ -1,0 +1,34 @@
+"""The aligned crop that AU networks see. Trained models depend on every number here."""
+
+import math
+
+import numpy as np
+
+from dpg_tf.faces.mesh import roll
+from dpg_tf.faces.region import Region
+
+# Eye corners and the bridge of the nose, which expressions barely move.
+_RIGID = [33, 133, 362, 263, 168, 6, 197, 195]
+_SIDE_PER_SPREAD = 6.3  # puts the outer eye corners half a side apart
+_RIGID_HEIGHT = 0.36
+
+
+def face_region(mesh: np.ndarray) -> Region:
+    """The square that a crop shows: mid-forehead to chin, with the eyes level.
+
+    Its size follows the spread of the rigid points in three dimensions, which a turn of the head
+    leaves alone.
+    """
+    rigid = mesh[_RIGID].astype(float)
+    centre = rigid.mean(axis=0)
+    side = _SIDE_PER_SPREAD * float(np.linalg.norm(rigid - centre)) / math.sqrt(len(rigid))
+    angle, drop = roll(mesh), (0.5 - _RIGID_HEIGHT) * side
+    x, y = centre[:2].tolist()
+    return Region(x - drop * math.sin(angle), y + drop * math.cos(angle), side, angle)
+
+
+def crop_face(image: np.ndarray, mesh: np.ndarray, size: int, border: int = 0) -> np.ndarray:
+    """The size x size uint8 crop of a face, with `border` more pixels of context on each side."""
+    region = face_region(mesh)
+    step, whole = region.side / size, size + 2 * border
+    return region._replace(side=step * whole).sample(image, whole, oversample=math.ceil(step))

@@ -1,0 +1,51 @@
+"""MediaPipe's BlazeFace detectors: rough places of faces, for the mesh to confirm."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from dpg_tf.faces.lite import run_network
+from dpg_tf.faces.mesh import REGION_PER_FACE
+from dpg_tf.faces.region import Region
+
+_MIN_SCORE = 0.5
+
+
+class Detector(NamedTuple):
+    name: str
+    size: int
+    anchors: np.ndarray
+
+
+def _anchors(size: int, *grids: tuple[int, int]) -> np.ndarray:
+    """The (x, y) of each output row, for grids given as (stride, anchors per cell)."""
+    layers = []
+    for stride, repeats in grids:
+        centres = np.arange(stride / 2, size, stride) - 0.5
+        cells = np.stack(np.meshgrid(centres, centres), axis=-1).reshape(-1, 2)
+        layers.append(cells.repeat(repeats, axis=0))
+    return np.concatenate(layers)
+
+
+NEAR = Detector("face_detection_short_range", 128, _anchors(128, (8, 2), (16, 6)))
+FAR = Detector("face_detection_full_range_sparse", 192, _anchors(192, (4, 1)))
+
+
+def detect(image: np.ndarray, window: Region, detector: Detector) -> Iterator[Region]:
+    """Regions for the mesh, one for each likely face in an upright window, the surest first."""
+    oversample = 2 if window.side > 1.5 * detector.size else 1
+    picture = window.sample(image, detector.size, oversample, cv2.BORDER_CONSTANT)
+    rows, logits = run_network(detector.name, picture, black=-1)
+    likely = np.flatnonzero(logits.ravel() > math.log(_MIN_SCORE / (1 - _MIN_SCORE)))
+    rows, logits = rows[0, likely], logits.ravel()[likely]
+    centres, sides = rows[:, :2] + detector.anchors[likely], rows[:, 2:4].max(axis=1)
+    corners = np.column_stack([centres - sides[:, None] / 2, sides, sides])
+    to_image = window.to_image(detector.size)
+    for index in cv2.dnn.NMSBoxes(corners.tolist(), np.exp(logits.clip(max=20)).tolist(), 0, 0.3):
+        x, y = to_image @ [*centres[index], 1]
+        across, down = rows[index, 6:8] - rows[index, 4:6]  # from one eye to the other
+        side = REGION_PER_FACE * sides[index] * window.side / detector.size
+        yield Region(float(x), float(y), float(side), math.atan2(down, across))

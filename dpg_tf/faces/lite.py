@@ -1,0 +1,48 @@
+"""Runs LiteRT networks, quietly."""
+
+import os
+import threading
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter
+
+_WEIGHTS = Path(__file__).parent / "weights"
+_per_thread = threading.local()  # an interpreter serves one caller at a time
+_stderr_lock = threading.Lock()
+
+
+@cache
+def swallow_banner() -> None:
+    """LiteRT announces its CPU delegate once per process, from C, with no switch to stop it."""
+    with _stderr_lock, Path(os.devnull).open("w") as nowhere:
+        stderr = os.dup(2)
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            Interpreter(str(_WEIGHTS / "face_detection_short_range.tflite")).allocate_tensors()
+        finally:
+            os.dup2(stderr, 2)
+            os.close(stderr)
+
+
+class _Network:
+    def __init__(self, name: str) -> None:
+        swallow_banner()
+        self.interpreter = Interpreter(str(_WEIGHTS / f"{name}.tflite"), num_threads=1)
+        self.interpreter.allocate_tensors()
+        self.input = self.interpreter.tensor(self.interpreter.get_input_details()[0]["index"])
+        self.outputs = [output["index"] for output in self.interpreter.get_output_details()]
+
+
+def run_network(name: str, image: np.ndarray, black: float) -> list[np.ndarray]:
+    """The outputs of a bundled face network whose input runs from `black` to 1."""
+    networks = vars(_per_thread)
+    if name not in networks:
+        networks[name] = _Network(name)
+    network = networks[name]
+    np.multiply(image, np.float32((1 - black) / 255), out=network.input()[0])
+    if black:
+        network.input()[0] += black
+    network.interpreter.invoke()
+    return [network.interpreter.get_tensor(index) for index in network.outputs]

@@ -1,0 +1,86 @@
+"""MediaPipe's 468-point face mesh: x and y in pixels, and depth on the same scale."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from dpg_tf.faces.lite import run_network
+from dpg_tf.faces.region import Region
+
+MIN_CONFIDENCE = 0.5
+REGION_PER_FACE = 1.5  # the margin that the network was trained with
+OUTER_EYE_CORNERS = [33, 263]
+
+_INPUT = 192
+# A mesh moves a little with the region that it was fitted in, and the next region follows the
+# mesh. Ignoring moves below _STILL breaks that loop, so that a still face keeps one region.
+_STILL = 0.02
+_MAX_PASSES = 4
+
+_IBUG68 = [
+    *(127, 234, 93, 132, 58, 136, 150, 176, 152, 400, 379, 365, 288, 361, 323, 454, 356),  # jaw
+    *(70, 63, 105, 66, 107, 336, 296, 334, 293, 300),  # brows
+    *(168, 197, 5, 4, 98, 97, 2, 326, 327),  # nose
+    *(33, 160, 158, 133, 153, 144, 362, 385, 387, 263, 373, 380),  # eyes
+    *(61, 39, 37, 0, 267, 269, 291, 405, 314, 17, 84, 181),  # outer lips
+    *(78, 82, 13, 312, 308, 317, 14, 87),  # inner lips
+]
+
+
+class Fit(NamedTuple):
+    mesh: np.ndarray
+    confidence: float
+    region: Region
+    """Where to look for this face in the next frame."""
+
+
+def fit_mesh(image: np.ndarray, region: Region, tolerance: float = _STILL) -> Fit | None:
+    """The mesh of the face in roughly `region`, or None if there is no face.
+
+    A good first region is centred on the face, with REGION_PER_FACE times its height as the side.
+    The fit is repeated until the mesh asks for a region within `tolerance` of the one it came
+    from, so the result hardly depends on the first guess.
+    """
+    for _ in range(_MAX_PASSES):
+        mesh, confidence = _run(image, region)
+        if confidence < MIN_CONFIDENCE:
+            return None
+        wanted = _region_around(mesh)
+        distance = region.distance(wanted)
+        if distance > _STILL:
+            region = wanted
+        if distance <= tolerance:
+            break
+    return Fit(mesh, confidence, region)
+
+
+def ibug68(mesh: np.ndarray) -> np.ndarray:
+    """The (68, 2) mesh points that lie nearest to iBUG's landmarks, in iBUG's order."""
+    return mesh[_IBUG68, :2]
+
+
+def roll(mesh: np.ndarray) -> float:
+    """The clockwise angle of the eye line in the image, in radians."""
+    left, right = OUTER_EYE_CORNERS
+    return math.atan2(mesh[right, 1] - mesh[left, 1], mesh[right, 0] - mesh[left, 0])
+
+
+def _run(image: np.ndarray, region: Region) -> tuple[np.ndarray, float]:
+    points, logit = run_network("face_landmark", region.sample(image, _INPUT), black=0)
+    mesh = points.reshape(-1, 3)
+    to_image = region.to_image(_INPUT)
+    # The network counts from the picture's corner, half a pixel before the first centre.
+    mesh[:, :2] = (mesh[:, :2] - 0.5) @ to_image[:, :2].T + to_image[:, 2]
+    mesh[:, 2] *= region.side / _INPUT
+    return mesh, (1 + math.tanh(logit.item() / 2)) / 2
+
+
+def _region_around(mesh: np.ndarray) -> Region:
+    angle = roll(mesh)
+    turn = complex(math.cos(angle), math.sin(angle))
+    upright = (mesh[:, 0] + 1j * mesh[:, 1]) / turn
+    low = complex(upright.real.min(), upright.imag.min())
+    high = complex(upright.real.max(), upright.imag.max())
+    centre, extent = (low + high) / 2 * turn, high - low
+    return Region(centre.real, centre.imag, REGION_PER_FACE * max(extent.real, extent.imag), angle)

@@ -1,0 +1,46 @@
+"""A turned square of an image, and the one way in which pixels are taken from it."""
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+
+class Region(NamedTuple):
+    """Centre and side in pixels, and the clockwise angle of the square's top edge in radians.
+
+    Throughout `faces`, whole coordinates are the centres of pixels, as in OpenCV.
+    """
+
+    x: float
+    y: float
+    side: float
+    angle: float = 0.0
+
+    def to_image(self, size: int) -> np.ndarray:
+        """The (2, 3) map from the pixels of a size x size picture of the region to the image's."""
+        step, middle = self.side / size, (size - 1) / 2
+        cos, sin = step * math.cos(self.angle), step * math.sin(self.angle)
+        return np.array(
+            [[cos, -sin, self.x - middle * (cos - sin)], [sin, cos, self.y - middle * (sin + cos)]]
+        )
+
+    def distance(self, other: "Region") -> float:
+        """Roughly how far an edge's midpoint moves between the two, as a fraction of the side."""
+        shift = math.hypot(self.x - other.x, self.y - other.y)
+        turn = math.remainder(self.angle - other.angle, math.tau) * self.side
+        return (shift + math.hypot(self.side - other.side, turn) / 2) / self.side
+
+    def sample(
+        self, image: np.ndarray, size: int, oversample: int = 1, fill: int = cv2.BORDER_REPLICATE
+    ) -> np.ndarray:
+        """A size x size picture; each pixel is the mean of oversample x oversample samples."""
+        fine = size * oversample
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        picture = cv2.warpAffine(
+            image, self.to_image(fine), (fine, fine), flags=flags, borderMode=fill
+        )
+        if oversample == 1:
+            return picture
+        return cv2.resize(picture, (size, size), interpolation=cv2.INTER_AREA)
