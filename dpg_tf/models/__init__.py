@@ -1,0 +1,1 @@
+"""The network, its folder on disk, and the runners that predict with it."""
