@@ -11,7 +11,13 @@ from dpg_tf.faces.lite import run_network
 from dpg_tf.faces.mesh import REGION_PER_FACE
 from dpg_tf.faces.region import Region
 
-_MIN_SCORE = 0.5
+_MIN_LOGIT = -1.5  # lenient, since faces in a crowd score low and the mesh has the last word
+_MAX_OVERLAP = 0.3
+
+
+class Detection(NamedTuple):
+    region: Region
+    logit: float
 
 
 class Detector(NamedTuple):
@@ -34,18 +40,20 @@ NEAR = Detector("face_detection_short_range", 128, _anchors(128, (8, 2), (16, 6)
 FAR = Detector("face_detection_full_range_sparse", 192, _anchors(192, (4, 1)))
 
 
-def detect(image: np.ndarray, window: Region, detector: Detector) -> Iterator[Region]:
+def detect(image: np.ndarray, window: Region, detector: Detector) -> Iterator[Detection]:
     """Regions for the mesh, one for each likely face in an upright window, the surest first."""
     oversample = 2 if window.side > 1.5 * detector.size else 1
     picture = window.sample(image, detector.size, oversample, cv2.BORDER_CONSTANT)
     rows, logits = run_network(detector.name, picture, black=-1)
-    likely = np.flatnonzero(logits.ravel() > math.log(_MIN_SCORE / (1 - _MIN_SCORE)))
+    likely = np.flatnonzero(logits.ravel() > _MIN_LOGIT)
     rows, logits = rows[0, likely], logits.ravel()[likely]
     centres, sides = rows[:, :2] + detector.anchors[likely], rows[:, 2:4].max(axis=1)
     corners = np.column_stack([centres - sides[:, None] / 2, sides, sides])
     to_image = window.to_image(detector.size)
-    for index in cv2.dnn.NMSBoxes(corners.tolist(), np.exp(logits.clip(max=20)).tolist(), 0, 0.3):
+    scores = (logits - _MIN_LOGIT).tolist()
+    for index in cv2.dnn.NMSBoxes(corners.tolist(), scores, 0, _MAX_OVERLAP):
         x, y = to_image @ [*centres[index], 1]
         across, down = rows[index, 6:8] - rows[index, 4:6]  # from one eye to the other
         side = REGION_PER_FACE * sides[index] * window.side / detector.size
-        yield Region(float(x), float(y), float(side), math.atan2(down, across))
+        region = Region(float(x), float(y), float(side), math.atan2(down, across))
+        yield Detection(region, float(logits[index]))

@@ -8,10 +8,11 @@ import numpy as np
 from dpg_tf.faces.lite import run_network
 from dpg_tf.faces.region import Region
 
-MIN_CONFIDENCE = 0.5
 REGION_PER_FACE = 1.5  # the margin that the network was trained with
-OUTER_EYE_CORNERS = [33, 263]
 
+_OUTER_EYE_CORNERS = (33, 263)
+_BESIDE_EARS = [234, 454]
+_NOSE_AT_EAR_HEIGHT = 5
 _INPUT = 192
 # A mesh moves a little with the region that it was fitted in, and the next region follows the
 # mesh. Ignoring moves below _STILL breaks that loop, so that a still face keeps one region.
@@ -30,9 +31,13 @@ _IBUG68 = [
 
 class Fit(NamedTuple):
     mesh: np.ndarray
-    confidence: float
+    logit: float
     region: Region
     """Where to look for this face in the next frame."""
+
+    @property
+    def confidence(self) -> float:
+        return 1 / (1 + math.exp(-self.logit))
 
 
 def fit_mesh(image: np.ndarray, region: Region, tolerance: float = _STILL) -> Fit | None:
@@ -43,16 +48,18 @@ def fit_mesh(image: np.ndarray, region: Region, tolerance: float = _STILL) -> Fi
     from, so the result hardly depends on the first guess.
     """
     for _ in range(_MAX_PASSES):
-        mesh, confidence = _run(image, region)
-        if confidence < MIN_CONFIDENCE:
+        mesh, logit = _run(image, region)
+        if logit < 0:
             return None
         wanted = _region_around(mesh)
+        if not (0 <= wanted.x < image.shape[1] and 0 <= wanted.y < image.shape[0]):
+            return None  # mostly outside the image, where the network only guesses
         distance = region.distance(wanted)
         if distance > _STILL:
             region = wanted
         if distance <= tolerance:
             break
-    return Fit(mesh, confidence, region)
+    return Fit(mesh, logit, region)
 
 
 def ibug68(mesh: np.ndarray) -> np.ndarray:
@@ -62,8 +69,29 @@ def ibug68(mesh: np.ndarray) -> np.ndarray:
 
 def roll(mesh: np.ndarray) -> float:
     """The clockwise angle of the eye line in the image, in radians."""
-    left, right = OUTER_EYE_CORNERS
+    left, right = _OUTER_EYE_CORNERS
     return math.atan2(mesh[right, 1] - mesh[left, 1], mesh[right, 0] - mesh[left, 0])
+
+
+def head_pose(mesh: np.ndarray) -> tuple[float, float, float]:
+    """Pitch, yaw and roll in radians, as R = Rx Ry Rz with x right, y down and z away."""
+    left, right = mesh[_BESIDE_EARS].astype(float)
+    across = right - left
+    down = np.cross((left + right) / 2 - mesh[_NOSE_AT_EAR_HEIGHT], across)
+    axes = np.column_stack([across, down, np.cross(across, down)])
+    turn = axes / np.linalg.norm(axes, axis=0)
+    pitch, yaw = math.atan2(-turn[1, 2], turn[2, 2]), math.asin(turn[0, 2])
+    return pitch, yaw, math.atan2(-turn[0, 1], turn[0, 0])
+
+
+def overlap(first: Region, second: Region) -> float:
+    """How much of the smaller of two regions' faces the other covers, from 0 to 1."""
+    small, large = sorted((first.side / REGION_PER_FACE, second.side / REGION_PER_FACE))
+    width, height = (
+        min(max((small + large) / 2 - abs(apart), 0), small)
+        for apart in (first.x - second.x, first.y - second.y)
+    )
+    return width * height / small**2
 
 
 def _run(image: np.ndarray, region: Region) -> tuple[np.ndarray, float]:
@@ -73,7 +101,7 @@ def _run(image: np.ndarray, region: Region) -> tuple[np.ndarray, float]:
     # The network counts from the picture's corner, half a pixel before the first centre.
     mesh[:, :2] = (mesh[:, :2] - 0.5) @ to_image[:, :2].T + to_image[:, 2]
     mesh[:, 2] *= region.side / _INPUT
-    return mesh, (1 + math.tanh(logit.item() / 2)) / 2
+    return mesh, logit.item()
 
 
 def _region_around(mesh: np.ndarray) -> Region:

@@ -32,6 +32,11 @@ class Region(NamedTuple):
         turn = math.remainder(self.angle - other.angle, math.tau) * self.side
         return (shift + math.hypot(self.side - other.side, turn) / 2) / self.side
 
+    def to_picture(self, points: np.ndarray, size: int) -> np.ndarray:
+        """Where the image's (N, 2) points fall in a size x size picture of the region."""
+        inverse = cv2.invertAffineTransform(self.to_image(size))
+        return points @ inverse[:, :2].T + inverse[:, 2]
+
     def sample(
         self, image: np.ndarray, size: int, oversample: int = 1, fill: int = cv2.BORDER_REPLICATE
     ) -> np.ndarray:
