@@ -1,0 +1,105 @@
+"""The cells of a delimited text file as Excel, R or OpenFace saves it."""
+
+import csv
+import gzip
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+import pandas as pd
+
+from dpg_tf.data.header import TEXT_KEYS, standard_name
+from dpg_tf.errors import InputError
+from dpg_tf.labels import MISSING_MARKS
+
+MAX_BYTES = 20 * 10**9
+_SEPARATORS = ",;\t| "
+_HEAD_LINES = 100
+_LONGEST_LINE = 100_000
+_CHUNK_CELLS = 2_000_000
+
+
+@contextmanager
+def open_text(path: Path) -> Iterator[TextIO]:
+    """Open a user's text file; whatever fails while it is read becomes an InputError."""
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path}: is larger than the limit of {MAX_BYTES // 10**9} GB.")
+        opener = gzip.open if path.suffix.lower() == ".gz" else open
+        with opener(path, "rt", encoding="utf-8-sig") as file:
+            yield file
+    except UnicodeError:
+        raise InputError(f'{path}: is not UTF-8 text; save it as "CSV UTF-8".') from None
+    except (OSError, EOFError, csv.Error, pd.errors.ParserError) as error:
+        cause = getattr(error, "strerror", None) or str(error).strip()
+        raise InputError(f"{path}: cannot be read: {cause}") from None
+
+
+class Sheet:
+    """A file's header, and its rows in chunks. Title lines above the header are passed over."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        with open_text(path) as file:
+            lines = [file.readline(_LONGEST_LINE) for _ in range(_HEAD_LINES)]
+            self._line, self._separator = self._find_header(lines)
+        body = lines[self._line :]
+        self.header = _split(lines[self._line - 1], self._separator)
+        rows = [_split(line, self._separator) for line in body if line.strip()]
+        if _has_row_names(self.header, rows):
+            self.header.insert(0, "")
+        has_decimal_comma = self._separator != "," and re.search(r"\d,\d", "".join(body))
+        self._decimal = "," if has_decimal_comma else "."
+
+    def _find_header(self, lines: list[str]) -> tuple[int, str]:
+        """The number of the first line that names the most of our columns, and its separator."""
+        best, most = (0, ""), 0
+        for number, line in enumerate(lines, 1):
+            for separator in _SEPARATORS:
+                names = set(map(standard_name, _split(line, separator))) - {None}
+                if len(names) > most:
+                    best, most = (number, separator), len(names)
+        if not most:
+            raise InputError(
+                f"{self._path}: has no header in its first {_HEAD_LINES} lines; "
+                "expected a line such as subject,video,frame,AU01,AU02."
+            )
+        return best
+
+    def chunks(self) -> Iterator[pd.DataFrame]:
+        """Rows indexed by line number; columns by position, with one more for stray cells."""
+        columns = range(len(self.header) + 1)
+        text = [i for i, cell in enumerate(self.header) if standard_name(cell) in TEXT_KEYS]
+        with open_text(self._path) as file:
+            for _ in range(self._line):
+                file.readline()
+            for chunk in pd.read_csv(
+                file,
+                sep=self._separator,
+                decimal=self._decimal,
+                names=columns,
+                index_col=False,
+                dtype=dict.fromkeys(text, "str"),
+                keep_default_na=False,
+                na_values={i: [""] if i in text else MISSING_MARKS for i in columns},
+                skipinitialspace=True,
+                skip_blank_lines=False,
+                low_memory=False,
+                chunksize=_CHUNK_CELLS // len(columns),
+            ):
+                yield chunk.set_axis(chunk.index + self._line + 1)
+
+
+def _split(line: str, separator: str) -> list[str]:
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+
+
+def _has_row_names(header: list[str], rows: list[list[str]]) -> bool:
+    """R's write.table starts each row with a unique name that the header has no cell for."""
+    return (
+        all(len(row) == len(header) + 1 for row in rows)
+        and any(row[-1].strip() for row in rows)
+        and len({row[0] for row in rows}) == len(rows)
+    )

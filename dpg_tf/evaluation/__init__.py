@@ -1,0 +1,1 @@
+"""Scores of predictions against labels, prediction intervals and experiment reports."""
