@@ -1,0 +1,1 @@
+"""Labelled face video, rendered from the ICT-FaceKit head. Lengths are in centimetres."""

@@ -1,0 +1,168 @@
+"""One person's head: their resting shape, their own way of making each AU, and its labels."""
+
+import numpy as np
+from numpy.random import Generator
+
+from dpg_tf.aus import ALL_AUS, MAX_LEVEL
+from dpg_tf.simulate.acting import MOUTH_GESTURES, Moment
+from dpg_tf.simulate.rig import Part, Rig
+
+EYE_CENTRE = (3.1, 3.55)
+_LIP_LINE = -3.36
+_UPPER_LIP, _LOWER_LIP = 62, 66
+_LIP_GAP_AT_LEVEL = (0.1, 0.22, 0.5, 0.95, 1.5, 2.2)
+
+# Each AU at level 5: the range of each shape's weight over people.
+_ACTIONS: dict[str, dict[str, tuple[float, float]]] = {
+    "AU01": {"browInnerUp": (0.9, 1.6), "browKnot": (0, 0.9)},
+    "AU02": {"browOuterUp": (0.9, 1.5), "browArch": (0, 0.9)},
+    "AU04": {
+        "browDown": (0.6, 1.6),
+        "corrugator": (0.3, 1.4),
+        "eyeSquint": (0, 0.4),
+        "hoodedLids": (0, 1),
+    },
+    "AU05": {"eyeWide": (0.9, 1.4), "eyeSquint": (-0.4, 0)},
+    "AU06": {
+        "cheekSquint": (0.6, 1.3),
+        "eyeSquint": (0.3, 1.0),
+        "eyeBlink": (0.05, 0.35),
+        "lowerLidUp": (0.1, 0.9),
+    },
+    "AU09": {"noseSneer": (0.65, 1.15), "procerus": (0.2, 1), "eyeSquint": (0, 0.5)},
+    "AU10": {
+        "mouthUpperUp": (0.6, 1.15),
+        "mouthShrugUpper": (0, 0.8),
+        "noseSneer": (0, 0.15),
+        "lipsThick": (0, 0.25),
+    },
+    "AU12": {
+        "mouthSmile": (0.85, 1.35),
+        "mouthStretch": (0, 0.35),
+        "mouthDimple": (0, 0.15),
+        "cheekSquint": (0, 0.35),
+        "cheeksFull": (0, 0.9),
+        "noseWide": (0.2, 1),
+        "lipsThick": (-0.35, 0),
+    },
+    "AU14": {"mouthDimple": (0.7, 1.2), "mouthPress": (0, 0.5), "mouthFrown": (0.1, 0.6)},
+    "AU15": {"mouthFrown": (1.0, 1.7), "mouthStretch": (0, 0.15)},
+    "AU17": {"mouthShrugLower": (0.6, 1.1), "mouthPress": (0, 0.4)},
+    "AU20": {"mouthStretch": (0.9, 1.4), "mouthFrown": (0, 0.4), "lipsThick": (-0.3, 0)},
+    "AU25": {
+        "mouthLowerDown": (0.5, 1.3),
+        "mouthShrugUpper": (0, 0.6),
+        "jawOpen": (0, 0.06),
+        "mouthFunnel": (0, 0.15),
+    },
+    "AU26": {"jawOpen": (0.45, 0.58)},
+}
+# How far faces at rest differ, as a mean and deviation. None of this is an AU.
+_AT_REST = {
+    "browInnerUp": (0, 0.12),
+    "browOuterUp": (0, 0.12),
+    "browDown": (0.05, 0.22),
+    "eyeBlink": (0.02, 0.1),
+    "eyeSquint": (0, 0.18),
+    "mouthSmile": (0, 0.045),
+    "mouthFrown": (0.03, 0.2),
+    "mouthPucker": (0.03, 0.12),
+    "mouthShrugLower": (0, 0.06),
+    "jawForward": (0, 0.12),
+    "hoodedLids": (0.2, 0.5),
+    "eyesLarge": (0.03, 0.06),
+    "eyesSlant": (0, 0.06),
+    "lipsThick": (0.05, 0.2),
+    "noseWide": (0, 0.7),
+    "cheeksFull": (0.1, 0.6),
+}
+
+
+def sculpted_shapes(rig: Rig) -> dict[str, np.ndarray]:
+    """The rig's shapes, and symmetric ones that it lacks."""
+    x, y, z = rig.neutral.T
+    side, soft = np.tanh(2 * x), np.isin(rig.parts, (Part.SKIN, Part.LASHES))
+
+    def shape(centre: tuple, radii: tuple, move: tuple, where: np.ndarray = soft) -> np.ndarray:
+        distance = ((abs(x) - centre[0]) / radii[0]) ** 2 + ((y - centre[1]) / radii[1]) ** 2
+        reach = np.exp(-distance) * np.clip(z / 2 - 2, 0, 1) * where
+        return np.stack([move[0] * side * reach, move[1] * reach, move[2] * reach], 1)
+
+    eye_x, eye_y, everywhere = abs(x) - EYE_CENTRE[0], y - EYE_CENTRE[1], np.ones_like(soft)
+    return rig.shapes | {
+        "corrugator": shape((1.7, 5.6), (1.7, 1.3), (-0.35, -0.45, 0.2)),
+        "procerus": shape((0.6, 5.2), (1.8, 1.4), (-0.1, -0.4, 0.1)),
+        "browKnot": shape((1.2, 6.0), (1.3, 1.6), (-0.05, 0.4, 0)),
+        "browArch": shape((3.6, 6.2), (1.7, 1.6), (0, 0.4, 0)),
+        "lowerLidUp": shape((3.3, 2.8), (1.3, 0.55), (0, 0.2, 0.12)),
+        "hoodedLids": shape((3.2, 4.6), (1.5, 0.45), (0, -0.22, 0.2)),
+        "eyesLarge": shape(EYE_CENTRE, (2.6, 1.8), (eye_x, 1.5 * eye_y, 0), everywhere),
+        "eyesSlant": shape(EYE_CENTRE, (2.6, 1.8), (0, eye_x, 0), everywhere),
+        "lipsThick": shape((0, _LIP_LINE), (2.6, 1.5), (0, y - _LIP_LINE, 0.3)),
+        "noseWide": shape((1.6, -0.4), (0.9, 1.0), (0.25, 0.05, 0)),
+        "cheeksFull": shape((4.8, -1.8), (2.2, 3.2), (0.4, 0, 0.35)),
+    }
+
+
+class Head:
+    def __init__(self, rig: Rig, shapes: dict[str, np.ndarray], rng: Generator) -> None:
+        self._shapes, self._landmarks = shapes, rig.landmarks
+        self._side = np.tanh(rig.neutral[:, :1] / 2)
+        modes = rng.normal(0, rng.uniform(0.6, 1.05), len(rig.identities)).astype(np.float32)
+        rest = rig.neutral + np.tensordot(modes, rig.identities, 1)
+        rest += self._mix({name: rng.normal(*spread) for name, spread in _AT_REST.items()})
+        self.rest = rest + self._closing(self._lip_gap(rest) - 0.04)
+        self._actions = {}
+        for au, ranges in _ACTIONS.items():
+            action = self._mix({name: rng.uniform(*bounds) for name, bounds in ranges.items()})
+            # Ripples in the gain give each person their own direction and reach of movement.
+            waves = rng.normal(0, 0.35, (3, 3)).astype(np.float32)
+            phases = rng.uniform(0, 2 * np.pi, 3).astype(np.float32)
+            ripple = np.sin(abs(rig.neutral) @ waves + phases)
+            gain = 1 + 0.2 * ripple + rng.normal(0, 0.07) * self._side
+            self._actions[au] = action if au == "AU26" else action * gain
+        self._upper_teeth_shown = rng.uniform(0.2, 1.0)
+
+    def move(self, moment: Moment) -> tuple[np.ndarray, np.ndarray]:
+        """The vertices at a moment, and the intensity of ALL_AUS that can be seen on them."""
+        effort = {au: float(moment.get(au, 0)) / MAX_LEVEL for au in ALL_AUS}
+        blink, gaze = moment.get("blink", 0), np.clip(moment.get("gaze_y", 0), -0.9, 0.8)
+        effort["AU05"] *= max(1 - 2 * float(blink), 0)
+        muscles = self._mix(
+            {au: amount for au, amount in effort.items() if au != "AU26"}, self._actions
+        )
+        smile_lift = self._upper_teeth_shown * min(effort["AU12"], 2 * effort["AU25"])
+        vertices = self.rest + muscles * (1 + float(moment.get("asymmetry", 0)) * self._side)
+        vertices += effort["AU26"] * self._actions["AU26"]
+        vertices += self._mix(
+            {name: moment.get(name, 0) for name in MOUTH_GESTURES}
+            | {
+                "eyeBlink": blink * (1 - 0.4 * effort["AU06"]) + 0.2 * moment.get("squint", 0),
+                "eyeSquint": moment.get("squint", 0) * (1 - effort["AU06"]),
+                "eyeLookUp": 0.7 * max(gaze, 0) * (1 - blink),
+                "eyeLookDown": max(-gaze, 0) * (1 - blink),
+                "mouthShrugUpper": 0.6 * smile_lift,
+                "mouthUpperUp": 0.3 * smile_lift,
+                "jawOpen": 0.08 * smile_lift,
+            }
+        )
+        # Lips hold together against a small pull unless AU25 parts them.
+        gap = self._lip_gap(vertices)
+        vertices += self._closing(min(max(gap, 0), 0.3 * max(1 - 5 * effort["AU25"], 0)))
+        vertices += self._mix({"mouthShrugUpper": max(-gap, 0)})
+        parted = np.interp(self._lip_gap(vertices), _LIP_GAP_AT_LEVEL, np.linspace(0, 1, 6))
+        return vertices, MAX_LEVEL * np.array(list((effort | {"AU25": parted}).values()))
+
+    def _mix(self, weights: Moment, shapes: dict[str, np.ndarray] | None = None) -> np.ndarray:
+        total = np.zeros_like(self._shapes["jawOpen"])
+        for name, weight in weights.items():
+            if weight:
+                total += np.float32(weight) * (shapes or self._shapes)[name]
+        return total
+
+    def _lip_gap(self, vertices: np.ndarray) -> float:
+        upper, lower = vertices[self._landmarks[[_UPPER_LIP, _LOWER_LIP]], 1]
+        return float(upper - lower)
+
+    def _closing(self, gap: float) -> np.ndarray:
+        return self._mix({"mouthClose": -gap / self._lip_gap(self._shapes["mouthClose"])})
