@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections import defaultdict
 from functools import cache
 from pathlib import Path
 
@@ -9,7 +10,6 @@ import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
 _WEIGHTS = Path(__file__).parent / "weights"
-_per_thread = threading.local()  # an interpreter serves one caller at a time
 _stderr_lock = threading.Lock()
 
 
@@ -35,14 +35,20 @@ class _Network:
         self.outputs = [output["index"] for output in self.interpreter.get_output_details()]
 
 
+# An interpreter serves one caller at a time, so each call borrows one.
+_idle: defaultdict[str, list[_Network]] = defaultdict(list)
+
+
 def run_network(name: str, image: np.ndarray, black: float) -> list[np.ndarray]:
     """The outputs of a bundled face network whose input runs from `black` to 1."""
-    networks = vars(_per_thread)
-    if name not in networks:
-        networks[name] = _Network(name)
-    network = networks[name]
+    try:
+        network = _idle[name].pop()
+    except IndexError:
+        network = _Network(name)
     np.multiply(image, np.float32((1 - black) / 255), out=network.input()[0])
     if black:
         network.input()[0] += black
     network.interpreter.invoke()
-    return [network.interpreter.get_tensor(index) for index in network.outputs]
+    outputs = [network.interpreter.get_tensor(index) for index in network.outputs]
+    _idle[name].append(network)
+    return outputs

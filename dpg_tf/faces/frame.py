@@ -1,0 +1,28 @@
+"""What every reader of pictures yields, raises and checks."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from dpg_tf.errors import InputError
+
+
+class Frame(NamedTuple):
+    number: int
+    """From 1."""
+    timestamp: float
+    """Seconds from the first frame."""
+    image: np.ndarray
+
+
+class IncompleteVideoError(InputError):
+    """Raised after the last frame that could be read from a truncated or damaged video."""
+
+
+def check_size(path: Path, width: int, height: int, limit: int) -> None:
+    if width * height > limit:
+        raise InputError(
+            f"{path}: {width}x{height} is over the limit of {limit // 10**6} megapixels;"
+            " scale it down first."
+        )
