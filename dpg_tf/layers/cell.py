@@ -129,6 +129,10 @@ class ProbGraphConvLSTM(keras.layers.RNN):
     4-D input, and skips the steps at which every AU is masked.
     """
 
+    def __init__(self, cell: ProbGraphConvLSTMCell, **kwargs: Any) -> None:
+        super().__init__(cell, **kwargs)
+        self.supports_masking = True
+
     def compute_mask(self, sequences: Tensor, mask: Tensor) -> Tensor:
         return super().compute_mask(sequences, _step_mask(keras.tree.flatten(mask)[0]))
 
