@@ -1,6 +1,6 @@
 """Videos, photos and cameras as upright RGB frames with square pixels and true timestamps."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from itertools import count
 from pathlib import Path
 from time import monotonic
@@ -23,14 +23,18 @@ def is_photo(path: str | Path) -> bool:
     return Path(path).suffix.lower() in PHOTO_SUFFIXES
 
 
-def read_frames(path: str | Path) -> Iterator[Frame]:
-    """Every frame of a video or photo, in order."""
+def read_frames(path: str | Path, only: Container[int] | None = None) -> Iterator[Frame]:
+    """Every frame of a video or photo, in order.
+
+    With `only`, just a video's frames of those numbers. Damage then ends the reading at once,
+    since the frames after it would get wrong numbers.
+    """
     path = Path(path)
     if not path.is_file():
         raise InputError(f"{path}: no such file.")
     if path.stat().st_size == 0:
         raise InputError(f"{path}: the file is empty.")
-    return photo_frames(path) if is_photo(path) else video_frames(path)
+    return photo_frames(path) if is_photo(path) else video_frames(path, only)
 
 
 def read_image(path: str | Path) -> np.ndarray:

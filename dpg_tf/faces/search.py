@@ -40,7 +40,7 @@ class _Watch:
             changed = (cv2.absdiff(now, self.searched) > _CHANGED_LEVELS).any(axis=2)
             for face in known:
                 reach = face.side / REGION_PER_FACE / 2
-                corners = [*np.array([[face.x, face.y]]), [-reach], [reach]]
+                corners = np.add([face.x, face.y], [[-reach], [reach]])
                 start, stop = self.window.to_picture(corners, _THUMBNAIL).clip(0).astype(int) + 1
                 changed[start[1] : stop[1], start[0] : stop[0]] = False
             if np.count_nonzero(changed) < _CHANGED_PIXELS:

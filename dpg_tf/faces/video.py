@@ -1,6 +1,6 @@
 """Videos, through PyAV."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
@@ -20,7 +20,7 @@ _DURATION_SLACK = 0.2  # seconds by which whole files may fall short of their st
 _FALLBACK_RATE = Fraction(25)
 
 
-def video_frames(path: Path) -> Iterator[Frame]:
+def video_frames(path: Path, only: Container[int] | None) -> Iterator[Frame]:
     faults: list[str] = []
     number = 0
     with _open_video(path) as (container, stream):
@@ -30,6 +30,10 @@ def video_frames(path: Path) -> Iterator[Frame]:
             if number == 1:
                 matrix = frame.side_data.get("DISPLAYMATRIX")
                 turn = np.frombuffer(bytes(matrix), np.int32) if matrix else None
+            if only is not None and faults:
+                break
+            if only is not None and number not in only:
+                continue
             width, height = _square_pixels(frame.width, frame.height, aspect)
             check_size(path, width, height, MAX_VIDEO_PIXELS)
             image = reformatter.reformat(frame, width, height, "rgb24", threads=1).to_ndarray()
