@@ -1,0 +1,166 @@
+"""What the user named (files, folders, globs, a camera) as recordings to measure."""
+
+import glob
+import math
+import os
+import re
+from collections.abc import Generator, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+from dpg_tf.errors import InputError
+from dpg_tf.faces.decode import (
+    PHOTO_SUFFIXES,
+    VIDEO_SUFFIXES,
+    count_frames,
+    is_photo,
+    read_camera,
+    read_frames,
+    read_image,
+)
+from dpg_tf.faces.frame import Frame, IncompleteVideoError
+
+Inputs = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+
+OVERLAY, TIMELINE = ".overlay", ".timeline"
+DEFAULT_FPS = 30.0
+
+_TABLE_SUFFIXES = (".csv", ".tsv", ".gz", ".parquet")
+
+
+@dataclass(frozen=True)
+class Source:
+    """One recording: a video or photo, a folder's photos in sequence, or a camera."""
+
+    path: Path
+    short_name: Path
+    """The path below the folder or glob that it was found by."""
+    photos: tuple[Path, ...] = ()
+    fps: float | None = None
+    camera: int | None = None
+
+    @property
+    def name(self) -> str:
+        """The path as text that a spreadsheet does not take for a formula."""
+        name = str(self.path).encode(errors="backslashreplace").decode()
+        return f"./{name}" if name.startswith(tuple("=+-@\t\r")) else name
+
+    @property
+    def is_live(self) -> bool:
+        return self.camera is not None
+
+    @property
+    def is_still(self) -> bool:
+        return not self.photos and is_photo(self.path)
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return () if self.is_live else self.photos or (self.path,)
+
+    def stated_frames(self) -> int | None:
+        return None if self.is_live else len(self.photos) or count_frames(self.path)
+
+    def frames(self) -> Generator[Frame, None, None]:
+        if self.camera is not None:
+            yield from read_camera(self.camera)
+        elif self.fps:
+            yield from _photo_sequence(self.photos, self.fps)
+        else:
+            yield from read_frames(self.path)
+
+
+def _photo_sequence(photos: Sequence[Path], fps: float) -> Generator[Frame, None, None]:
+    faults = []
+    for index, photo in enumerate(photos):
+        try:
+            yield Frame(index + 1, index / fps, read_image(photo))
+        except InputError as error:
+            faults.append(error)
+    if faults:
+        kind = IncompleteVideoError if len(faults) < len(photos) else InputError
+        raise kind(f"{faults[0]} Left out: {len(faults)} of the sequence's {len(photos)} photos.")
+
+
+def as_paths(inputs: Inputs) -> list[Path]:
+    paths = [Path(inputs)] if isinstance(inputs, str | os.PathLike) else list(map(Path, inputs))
+    if not paths:
+        raise InputError("No input was given.")
+    return paths
+
+
+def is_table(path: Path) -> bool:
+    return path.suffix.lower() in _TABLE_SUFFIXES and not path.is_dir()
+
+
+def is_batch(paths: Sequence[Path], sources: Sequence[Source]) -> bool:
+    """Whether the table needs `source`; a folder or glob does, however few files it holds."""
+    named = sources[0].photos or sources[0].path == paths[0].expanduser()
+    return len(sources) > 1 or not named
+
+
+def find_sources(
+    paths: Sequence[Path], sequence: bool = False, fps: float | None = None
+) -> list[Source]:
+    """Each file once, in the order given; the files of a folder or glob in natural order."""
+    if fps is not None and not (sequence and 0 < fps < math.inf):
+        raise InputError(f"`fps` is the positive rate of a `sequence` of photos. Received {fps}.")
+    found: dict[Path, Source] = {}
+    for path in paths:
+        for source in _expand(path.expanduser()):
+            found.setdefault(source.path.resolve(), source)
+    sources = list(found.values())
+    if len(sources) > 1 and any(source.is_live for source in sources):
+        raise InputError("A camera must be the only input.")
+    return _join_photos(sources, fps or DEFAULT_FPS) if sequence else sources
+
+
+def _expand(path: Path) -> list[Source]:
+    if camera := re.fullmatch(r"camera:(\d{1,4})", str(path)):
+        return [Source(path, Path(f"camera{camera[1]}"), camera=int(camera[1]))]
+    if path.is_dir():
+        root, files = path, _walk(path)
+    elif not path.exists() and glob.has_magic(str(path)):
+        root = next(parent for parent in path.parents if not glob.has_magic(str(parent)))
+        matches = map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207 (may be absolute)
+        files = [
+            file for match in matches for file in (_walk(match) if match.is_dir() else [match])
+        ]
+    else:
+        return [Source(path, Path(path.name))]  # if it is missing, it fails alone and in its turn
+    media = sorted(filter(_is_media, files), key=_natural)
+    if not media:
+        raise InputError(f"{path}: no video or photo was found there.")
+    return [Source(file, file.relative_to(root)) for file in media]
+
+
+def _walk(folder: Path) -> list[Path]:
+    """Hidden files and folders, such as macOS's "._clip.mp4", are left out."""
+    names = glob.glob("**", root_dir=folder, recursive=True)  # noqa: PTH207 (rglob shows them)
+    return [folder / name for name in names]
+
+
+def _is_media(path: Path) -> bool:
+    ours = path.stem.endswith((OVERLAY, TIMELINE))
+    return path.suffix.lower() in PHOTO_SUFFIXES | VIDEO_SUFFIXES and not ours and not path.is_dir()
+
+
+def _natural(path: Path) -> list[list[str | int]]:
+    """Sorts "frame2" before "frame10"."""
+    parts = [re.split(r"(\d+)", part) for part in path.parts]
+    return [[int(text) if odd % 2 else text for odd, text in enumerate(part)] for part in parts]
+
+
+def _join_photos(sources: list[Source], fps: float) -> list[Source]:
+    """One sequence of each folder's photos; the shell's "10" before "2" is put right."""
+    joined = [source for source in sources if not source.is_still]
+    photos = [source for source in sources if source.is_still]
+    photos.sort(
+        key=lambda photo: (_natural(photo.path.parent), photo.path.parent, _natural(photo.path))
+    )
+    for folder, group in groupby(photos, lambda photo: photo.path.parent):
+        members = list(group)
+        below = members[0].short_name.parent
+        short_name = below if below.name else Path(folder.resolve().name)
+        joined.append(Source(folder, short_name, tuple(photo.path for photo in members), fps))
+    return joined
