@@ -114,3 +114,11 @@ def _pair_up(costs: np.ndarray) -> np.ndarray:
 def mirror(aligned: np.ndarray, mean: np.ndarray, partners: np.ndarray) -> np.ndarray:
     """The mirror images of aligned shapes, aligned to `mean` again."""
     return align(aligned[:, partners] * np.float32([-1, 1]), mean)
+
+
+def encoder_inputs(shapes: np.ndarray, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Aligned shapes with the mean's coordinates for missing ones, and which frames have a face."""
+    aligned = align(shapes, mean)
+    missing = np.isnan(aligned)
+    np.copyto(aligned, mean, where=missing)
+    return aligned, ~missing.all((1, 2))

@@ -3,7 +3,7 @@
 import csv
 import gzip
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
@@ -38,17 +38,21 @@ def open_text(path: Path) -> Iterator[TextIO]:
 
 
 class Sheet:
-    """A file's header, and its rows in chunks. Title lines above the header are passed over."""
+    """A file's header, and its rows in chunks. Title lines above the header are passed over.
 
-    def __init__(self, path: Path) -> None:
+    For a format that has no header, `header` stands in; the rows begin at the first number.
+    """
+
+    def __init__(self, path: Path, header: Sequence[str] = ()) -> None:
         self._path = path
         with open_text(path) as file:
             lines = [file.readline(_LONGEST_LINE) for _ in range(_HEAD_LINES)]
-            self._line, self._separator = self._find_header(lines)
-        body = lines[self._line :]
-        self.header = _split(lines[self._line - 1], self._separator)
-        rows = [_split(line, self._separator) for line in body if line.strip()]
-        if _has_row_names(self.header, rows):
+            find = self._find_numbers if header else self._find_header
+            self._line, self._separator = find(lines)
+            self.header = list(header) or _split(lines[self._line - 1], self._separator)
+            body = lines[self._line :]
+            rows = [_split(line, self._separator) for line in body if line.strip()]
+        if not header and _has_row_names(self.header, rows):
             self.header.insert(0, "")
         has_decimal_comma = self._separator != "," and re.search(r"\d,\d", "".join(body))
         self._decimal = "," if has_decimal_comma else "."
@@ -67,6 +71,13 @@ class Sheet:
                 "expected a line such as subject,video,frame,AU01,AU02."
             )
         return best
+
+    def _find_numbers(self, lines: list[str]) -> tuple[int, str]:
+        """How many lines stand above the first that starts with a number, and its separator."""
+        for above, line in enumerate(lines):
+            if start := re.match(r'[ "]*\d[\d.e+]*"?(?: *([,;\t|])| +"?\d)', line):
+                return above, start[1] or " "
+        raise InputError(f"{self._path}: has no lines of numbers, such as 1,0.")
 
     def chunks(self) -> Iterator[pd.DataFrame]:
         """Rows indexed by line number; columns by position, with one more for stray cells."""

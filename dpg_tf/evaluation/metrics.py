@@ -59,6 +59,11 @@ def icc_of(moments: np.ndarray) -> np.ndarray:
     return _ratio(2 * moments[4], moments[3])
 
 
+def within_icc_of(parts: np.ndarray) -> np.ndarray:
+    """The ICC of (parts, 6, M) moments once each part's own means are taken out."""
+    return icc_of(parts.sum(0))
+
+
 def mae_of(moments: np.ndarray) -> np.ndarray:
     return _ratio(moments[5], moments[0])
 

@@ -1,0 +1,45 @@
+"""Score a model against a label table: ICC(3,1) and MAE for each AU that both have.
+
+examples:
+  dpg evaluate my_model test.csv
+  dpg evaluate my_model test.csv --json > scores.json
+  dpg evaluate test.csv                  (the default model)
+"""
+
+import argparse
+import json
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", nargs="?", metavar="DIR", help="a model folder")
+    parser.add_argument("table", metavar="TABLE.csv", help="the label table")
+    parser.add_argument(
+        "--json", action="store_true", help="print JSON; undefined figures are null"
+    )
+    parser.add_argument(
+        "--allow-training-subjects",
+        action="store_true",
+        help="also score subjects that the model was trained on",
+    )
+    parser.add_argument(
+        "--intervals",
+        action="store_true",
+        help="fail if the model has no prediction intervals to report the coverage of",
+    )
+    parser.add_argument(
+        "--window",
+        type=int,
+        metavar="N",
+        help="restart the model's memory every N frames (the paper's protocol is 8)",
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    from dpg_tf.evaluation.intervals import require_intervals
+    from dpg_tf.evaluation.run import evaluate
+    from dpg_tf.models.info import read_info
+
+    if args.intervals:
+        require_intervals(read_info(args.model).intervals)
+    scores = evaluate(args.model, args.table, args.allow_training_subjects, args.window)
+    print(json.dumps(scores.to_dict(), indent=2, allow_nan=False) if args.json else scores)

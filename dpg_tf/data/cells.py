@@ -1,0 +1,108 @@
+"""Turns a label table's cells into typed columns, and notes those that are faulty."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from dpg_tf.data.header import TEXT_KEYS, is_coordinate, locate_columns
+from dpg_tf.labels import Problems, to_levels, to_numbers
+
+MAX_ROWS = 20_000_000
+MAX_FRAME = 10**9
+FORMULA_START = r"'*[=+\-@]"
+
+
+def assemble(
+    header: Sequence[str],
+    chunks: Iterable[pd.DataFrame],
+    labelled: bool,
+    anonymous: bool,
+    problems: Problems,
+) -> pd.DataFrame:
+    """Our columns under their clean names and types, indexed by the rows' numbers."""
+    places = locate_columns(header, labelled, problems)
+    if labelled and not anonymous:
+        problems.add(
+            *(f"has no {key!r} column" for key in ("subject", "frame") if key not in places)
+        )
+    if labelled and not any(name.startswith("AU") for name in places):
+        problems.add("has no AU column, such as AU01, au1 or AU01_r")
+    parts, rows = [], 0
+    for chunk in chunks:
+        parts.append(_convert(without_filler(chunk, header), header, places, problems))
+        rows += len(parts[-1])
+        if rows > MAX_ROWS:
+            problems.add(f"has more than the limit of {MAX_ROWS:,} rows")
+            problems.raise_any()
+    if not rows:
+        problems.add("has no rows")
+        problems.raise_any()
+    return pd.concat(parts)
+
+
+def without_filler(chunk: pd.DataFrame, header: Sequence[str]) -> pd.DataFrame:
+    """Drop empty rows, and the repeated headers of files that were joined end to end."""
+    empty, repeated = np.ones(len(chunk), bool), np.ones(len(chunk), bool)
+    for (_, cells), name in zip(chunk.items(), header, strict=False):
+        if cells.dtype.kind in "iufb":
+            text = cells.isna()
+            empty &= text.to_numpy()
+            repeated &= text.to_numpy() & (not name.strip())
+        else:
+            text = cells.astype("str").fillna("").str.strip().str.lstrip("\ufeff")
+            empty &= (text == "").to_numpy()
+            repeated &= (text == name.strip()).to_numpy()
+    return chunk[~(empty | repeated)]
+
+
+def _convert(
+    chunk: pd.DataFrame, header: Sequence[str], places: dict[str, int], problems: Problems
+) -> pd.DataFrame:
+    columns = {}
+    for name, place in places.items():
+        cells = chunk[place].rename(header[place].strip())
+        if name in TEXT_KEYS:
+            columns[name] = _to_text(cells, problems)
+        elif name == "frame":
+            columns[name] = _to_frames(cells, problems)
+        elif is_coordinate(name):
+            columns[name] = _to_coordinates(cells, problems)
+        else:
+            columns[name] = to_levels(cells, problems)
+    note_stray_cells(chunk, header, problems)
+    table = pd.DataFrame(columns, index=chunk.index)
+
+    spelt = [cell.strip().lower() for cell in header]
+    if "success" in spelt and "confidence" in spelt:  # OpenFace writes points for a lost face too
+        lost = to_numbers(chunk[spelt.index("success")]) == 0
+        table.loc[lost, list(filter(is_coordinate, places))] = np.nan
+    return table
+
+
+def note_stray_cells(chunk: pd.DataFrame, header: Sequence[str], problems: Problems) -> None:
+    if len(header) in chunk:
+        stray = chunk[len(header)].dropna().rename(len(header) + 1)
+        problems.add_cells(stray, f"the row has more than its {len(header)} cells")
+
+
+def _to_text(cells: pd.Series, problems: Problems) -> pd.Series:
+    text = cells.astype("str").fillna("").str.strip()
+    if cells.name.lower() != "video" or (text != "").any():
+        problems.add_cells(text[text == ""], "every row needs a name")
+    return text.str.replace(f"^'({FORMULA_START})", r"\1", regex=True)
+
+
+def _to_frames(cells: pd.Series, problems: Problems) -> np.ndarray:
+    """Frame numbers, with 0 for the faulty ones."""
+    numbers = to_numbers(cells)
+    sound = (numbers >= 1) & (numbers <= MAX_FRAME) & (numbers == np.floor(numbers))
+    problems.add_cells(cells[~sound], "a frame must be a whole number, counted from 1")
+    return np.where(sound, numbers, 0).astype(np.int64)
+
+
+def _to_coordinates(cells: pd.Series, problems: Problems) -> np.ndarray:
+    numbers = to_numbers(cells)
+    faulty = np.abs(numbers) > np.finfo(np.float32).max
+    problems.add_cells(cells[faulty], "a coordinate must be a number, or empty if it is missing")
+    return np.where(faulty, np.nan, numbers).astype(np.float32)

@@ -1,0 +1,109 @@
+"""The pictures that a label table points at: a video, a photo or a folder of numbered frames."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from dpg_tf.errors import InputError
+from dpg_tf.faces.decode import Frame, count_frames, is_photo, read_frames, read_image
+
+# Decoders disagree about a video's last frame, so labels may run this far past the end.
+_SPARE_FRAMES = 1
+_FOLDER_FPS = 25  # only paces the tracker
+_SHOWN_FAULTS = 50
+
+
+def numbered_images(folder: Path) -> dict[int, str]:
+    """The names of a folder's images by the last number in them, whatever its zero padding."""
+    images: dict[int, str] = {}
+    for name in sorted(os.listdir(folder)):  # noqa: PTH208 (a Path per frame is slow)
+        number = re.search(r"(\d+)\D*\.\w+$", name)
+        if number and is_photo(name) and not name.startswith("."):
+            if twin := images.get(int(number[1])):
+                raise InputError(
+                    f"{folder}: {twin} and {name} have the same frame number; "
+                    "a frame folder must hold one image a frame, of one video."
+                )
+            images[int(number[1])] = name
+    return images
+
+
+def _frame_files(folder: Path) -> dict[int, str]:
+    """Images by the table's `frame`, which counts from 1 even where the files count from 0."""
+    images = numbered_images(folder)
+    if not images:
+        raise InputError(f"{folder}: holds no numbered images, such as 0001.jpg.")
+    shift = 0 in images
+    return {number + shift: name for number, name in images.items()}
+
+
+def coded_frames(video: Path, frames: np.ndarray) -> Iterator[Frame]:
+    """Those of the ascending `frames` that the footage has."""
+    if video.is_dir():
+        files = _frame_files(video)
+        for number in filter(files.__contains__, frames.tolist()):
+            yield Frame(number, number / _FOLDER_FPS, read_image(video / files[number]))
+        return
+    wanted, last = set(frames.tolist()), 0
+    for frame in read_frames(video):
+        if frame.number in wanted:
+            last = frame.number
+            yield frame
+            if last == frames[-1]:
+                return
+    if np.count_nonzero(frames > last) > _SPARE_FRAMES:
+        raise InputError(f"{video}: ends before frame {frames[frames > last][0]}, which is coded.")
+
+
+def stamp(video: Path, frames: np.ndarray) -> list[object]:
+    """What changes whenever the pictures of `frames` do. No program can set the ctime back."""
+    paths = {0: video}
+    if video.is_dir():
+        files = _frame_files(video)
+        paths = {number: video / files[number] for number in frames.tolist() if number in files}
+    stats = {number: path.stat() for number, path in paths.items()}
+    return [str(video), [(n, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for n, s in stats.items()]]
+
+
+def footage_faults(table: pd.DataFrame) -> list[str]:
+    """What would stop the faces of a clean table from being cropped. It takes moments a video."""
+    faults = []
+    for video, rows in table[["subject", "video", "frame"]].groupby("video", sort=False):
+        try:
+            _check(str(video), rows)
+        except (InputError, OSError) as error:
+            faults.append(str(error))
+    if (more := len(faults) - _SHOWN_FAULTS) > 0:
+        faults[_SHOWN_FAULTS:] = [f"and {more:,} more videos have problems"]
+    return faults
+
+
+def _check(name: str, rows: pd.DataFrame) -> None:
+    video, last = Path(name), rows["frame"].max()
+    if not name:
+        raise InputError("has no 'video' column that names the videos or frame folders")
+    if not (video.is_absolute() and video.exists()):
+        raise InputError(
+            f"column video: {name!r} of subject {rows['subject'].iloc[0]!r} is no file or folder; "
+            "paths start at the table's folder"
+        )
+    if rows.groupby("frame")["subject"].nunique().max() > 1:
+        raise InputError(
+            f"{video}: the same frames are coded for several subjects "
+            f"({', '.join(rows['subject'].unique()[:5])}); crop it to one video a person."
+        )
+    if video.is_dir():
+        files = _frame_files(video)
+        length = max(files)
+        if not rows["frame"].isin(files).any():
+            raise InputError(f"{video}: has no coded frame; its frames are {min(files)}-{length}.")
+    else:
+        length = count_frames(video) or last
+        if last > length + _SPARE_FRAMES:  # a file's own account can be wrong
+            length = sum(1 for _ in read_frames(video))
+    if last > length + _SPARE_FRAMES:
+        raise InputError(f"{video}: ends at frame {length}, but frame {last} is coded.")

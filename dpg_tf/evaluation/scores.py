@@ -1,0 +1,176 @@
+"""How well predictions match a label table, with the uncertainty that its subjects leave."""
+
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dpg_tf.errors import InputError
+from dpg_tf.evaluation.intervals import bounds
+from dpg_tf.evaluation.metrics import defined_mean, icc_of, mae_of, moments, pool, within_icc_of
+
+_RESAMPLES = 1000
+_PERCENTILES = (2.5, 97.5)
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """Figures per AU, (M,) each. A mean is over the AUs for which the figure is defined.
+
+    Attributes:
+        icc: ICC(3,1) over all frames pooled, as papers report it.
+        within_icc: The same after each subject's own means are taken out.
+        icc_range: (M + 1, 2) 95% subject-bootstrap intervals; the last row is the mean's.
+        frames: Rows with a label that were scored.
+        left_out: Rows with a label and no prediction, for want of a face.
+        coverage: The share of labels inside the prediction intervals, if there are any.
+        width: Those intervals' mean width.
+        promised: The coverage that they were calibrated for.
+    """
+
+    aus: tuple[str, ...]
+    icc: np.ndarray
+    within_icc: np.ndarray
+    mae: np.ndarray
+    icc_range: np.ndarray
+    mae_range: np.ndarray
+    subjects: int
+    frames: int
+    left_out: int
+    coverage: np.ndarray | None = None
+    width: np.ndarray | None = None
+    promised: float | None = None
+
+    @property
+    def mean_icc(self) -> float:
+        return float(defined_mean(self.icc))
+
+    @property
+    def mean_mae(self) -> float:
+        return float(defined_mean(self.mae))
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row per AU and one for the mean."""
+        columns = {
+            "icc": _with_mean(self.icc),
+            **dict(zip(("icc_low", "icc_high"), self.icc_range.T, strict=True)),
+            "within_subject_icc": _with_mean(self.within_icc),
+            "mae": _with_mean(self.mae),
+            **dict(zip(("mae_low", "mae_high"), self.mae_range.T, strict=True)),
+        }
+        if self.coverage is not None and self.width is not None:
+            columns |= {"coverage": _with_mean(self.coverage), "width": _with_mean(self.width)}
+        return pd.DataFrame(columns, pd.Index([*self.aus, "mean"], name="au"))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data for JSON, with None where a figure is undefined."""
+        figures = self.to_frame()
+        plain = figures.astype(object).where(figures.notna(), None).to_dict()
+        plain |= {"subjects": self.subjects, "frames": self.frames, "left_out": self.left_out}
+        return plain | ({"promised_coverage": self.promised} if self.promised else {})
+
+    def __str__(self) -> str:
+        cells = self.to_frame().map(lambda value: "-" if np.isnan(value) else f"{value:.3f}")
+        shown = {
+            "ICC(3,1)": cells["icc"],
+            "95% interval": cells["icc_low"] + " to " + cells["icc_high"],
+            "within subject": cells["within_subject_icc"],
+            "MAE": cells["mae"],
+            "95% interval ": cells["mae_low"] + " to " + cells["mae_high"],
+        }
+        notes = [
+            f"{self.frames:,} frames of {self.subjects} subject{'s' * (self.subjects != 1)}; "
+            f"{self.left_out:,} frames left out for want of a face."
+        ]
+        if self.promised:
+            shown |= {"coverage": cells["coverage"], "width": cells["width"]}
+            notes.append(f"Prediction intervals were calibrated to cover {self.promised:.0%}.")
+        if np.isnan(self.icc).any():
+            notes.append("An ICC shown as - is undefined, and is not in the mean.")
+        table = pd.DataFrame(shown).replace("- to -", "-").rename_axis(None)
+        return "\n".join([table.to_string(), "", *notes])
+
+
+def score(
+    table: pd.DataFrame,
+    predictions: np.ndarray,
+    aus: Sequence[str],
+    intervals: dict[str, Any] | None = None,
+) -> Scores:
+    """Score (rows, M) predictions of `aus` against a clean table; NaN rows had no face.
+
+    `intervals` is a model's `ModelInfo.intervals`.
+    """
+    labels, predictions = table[list(aus)].to_numpy(np.float64), np.asarray(predictions, float)
+    if predictions.shape != labels.shape:
+        raise InputError(f"predictions must have shape {labels.shape}, not {predictions.shape}.")
+    scored = ~np.isnan(labels + predictions).all(1)
+    labelled = ~np.isnan(labels).all(1)
+    if not scored.any():
+        cause = "no labelled frame shows a face" if labelled.any() else "every label is unknown"
+        raise InputError(f"There is nothing to score: {cause}.")
+    subjects = table.groupby("subject").indices.values()
+    parts = np.array(
+        [moments(labels[rows], predictions[rows]) for rows in subjects if scored[rows].any()]
+    )
+    whole = pool(parts)
+    return Scores(
+        tuple(aus),
+        icc_of(whole),
+        within_icc_of(parts),
+        mae_of(whole),
+        *_bootstrap(parts),
+        subjects=len(parts),
+        frames=int(scored.sum()),
+        left_out=int((labelled & ~scored).sum()),
+        **(_coverage(labels, predictions, aus, intervals) if intervals else {}),
+    )
+
+
+def _with_mean(values: np.ndarray) -> np.ndarray:
+    return np.concatenate([values, defined_mean(values)[..., None]], axis=-1)
+
+
+def _bootstrap(parts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Percentile intervals of ICC and MAE. Subjects are drawn, as their frames are too alike."""
+    count = len(parts)
+    draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), _RESAMPLES)
+    pooled = np.stack([pool(parts, repeats) for repeats in draws], axis=1)
+    figures = _with_mean(np.array([icc_of(pooled), mae_of(pooled)]))
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # never defined: NaN
+        ranges = np.moveaxis(np.nanpercentile(figures, _PERCENTILES, axis=1), 0, -1)
+    if count < 2:
+        ranges[:] = np.nan
+    return ranges[0], ranges[1]
+
+
+def _coverage(
+    labels: np.ndarray, predictions: np.ndarray, aus: Sequence[str], intervals: dict[str, Any]
+) -> dict[str, Any]:
+    low, high = bounds(intervals, predictions, aus)
+    unscored = np.isnan(labels + predictions)
+    inside = (low <= labels) & (labels <= high)
+    return {
+        "coverage": defined_mean(np.where(unscored, np.nan, inside).T),
+        "width": defined_mean(np.where(unscored, np.nan, high - low).T),
+        "promised": intervals["coverage"],
+    }
+
+
+def refuse_seen(table: pd.DataFrame, training_subjects: Iterable[str]) -> None:
+    """Refuse a table with subjects that a model was trained on, whose scores would flatter it."""
+    trained = set(map(_loosely, training_subjects))
+    if seen := [name for name in table["subject"].unique() if _loosely(name) in trained]:
+        raise InputError(
+            f"The model was trained on {len(seen)} of the table's subjects "
+            f"({', '.join(seen[:10])}{', ...' * (len(seen) > 10)}), so its scores would be too "
+            "good. Remove their rows, or pass --allow-training-subjects."
+        )
+
+
+def _loosely(subject: str) -> str:
+    """A spreadsheet turns subject 007 into 7, and people retype S1 as s1."""
+    return subject.casefold().lstrip("0")
