@@ -3,38 +3,51 @@
 This is no face recognition: looks compare only within one scene and at a similar pose.
 """
 
+import math
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
 from dpg_tf.faces.mesh import Fit
 
-SAME_LOOK = 0.045
-"""The largest `difference` that one steady face shows from moment to moment."""
+SAME_LOOK = 0.2
+"""A `difference` that one rendered face stays below, and that two rendered people exceed."""
 
-_BLUR_SIZE = 48
+_BLUR_SIZE = 32
+_MIN_CONTRAST = 0.05
 _BETWEEN_EYES = 168
 _HAIRLINE = [127, 162, 21, 54, 103, 67, 109, 10, 338, 297, 332, 284, 251, 389, 356]
 _HAIR_REACH = np.linspace(0.1, 0.3, 6, dtype=np.float32)[:, None, None]
 _LOG_LEVELS = np.log(np.arange(256, dtype=np.float32) + 20)  # the offset calms noise in shadows
 
 
-def look_of(image: np.ndarray, fit: Fit) -> np.ndarray:
+class Look(NamedTuple):
+    colours: np.ndarray
     """Log colours under the mesh and in the hair; the mesh takes out most pose and expression."""
+    contrast: float
+
+
+def look_of(image: np.ndarray, fit: Fit) -> Look:
     points = fit.mesh[:, :2]
     hairline = points[_HAIRLINE]
     hair = hairline + _HAIR_REACH * (hairline - points[_BETWEEN_EYES])
     places = fit.region.to_picture(np.concatenate([points[::2], *hair]), _BLUR_SIZE)
-    blurred = fit.region.sample(image, _BLUR_SIZE, oversample=2)
+    blurred = fit.region.sample(image, _BLUR_SIZE, oversample=3)
     colours = cv2.remap(
         blurred, places[None].astype(np.float32), None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
     )
-    return _LOG_LEVELS[colours.ravel()]
+    logs = _LOG_LEVELS[colours.ravel()]
+    return Look(logs, max(_spread(logs), _MIN_CONTRAST))
 
 
-def difference(first: np.ndarray, second: np.ndarray) -> float:
-    """The typical relative change of colour; medians ignore exposure and a partial cover."""
-    change = first - second
-    return _middle(np.abs(change - _middle(change)))
+def difference(first: Look, second: Look) -> float:
+    """The typical change of colour, against contrast; it ignores exposure and a partial cover."""
+    return _spread(first.colours - second.colours) / math.sqrt(first.contrast * second.contrast)
+
+
+def _spread(values: np.ndarray) -> float:
+    return _middle(np.abs(values - _middle(values)))
 
 
 def _middle(values: np.ndarray) -> float:

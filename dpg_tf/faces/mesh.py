@@ -18,6 +18,7 @@ _INPUT = 192
 # mesh. Ignoring moves below _STILL breaks that loop, so that a still face keeps one region.
 _STILL = 0.02
 _MAX_PASSES = 4
+_SAME_FACE_OVERLAP = 0.55
 
 _IBUG68 = [
     *(127, 234, 93, 132, 58, 136, 150, 176, 152, 400, 379, 365, 288, 361, 323, 454, 356),  # jaw
@@ -84,14 +85,14 @@ def head_pose(mesh: np.ndarray) -> tuple[float, float, float]:
     return pitch, yaw, math.atan2(-turn[0, 1], turn[0, 0])
 
 
-def overlap(first: Region, second: Region) -> float:
-    """How much of the smaller of two regions' faces the other covers, from 0 to 1."""
+def same_face(first: Region, second: Region) -> bool:
+    """Whether the face of one region covers most of the other's, so that both cannot be seen."""
     small, large = sorted((first.side / REGION_PER_FACE, second.side / REGION_PER_FACE))
     width, height = (
         min(max((small + large) / 2 - abs(apart), 0), small)
         for apart in (first.x - second.x, first.y - second.y)
     )
-    return width * height / small**2
+    return width * height > _SAME_FACE_OVERLAP * small**2
 
 
 def _run(image: np.ndarray, region: Region) -> tuple[np.ndarray, float]:

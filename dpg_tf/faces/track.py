@@ -1,26 +1,20 @@
 """Follows faces from frame to frame, and keeps each one's id."""
 
 import math
-from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import count
-from typing import NamedTuple
 
 import numpy as np
 
-from dpg_tf.faces.look import SAME_LOOK, difference, look_of
-from dpg_tf.faces.mesh import Fit, fit_mesh, overlap
+from dpg_tf.faces.look import Look, look_of
+from dpg_tf.faces.mesh import Fit, fit_mesh, same_face
 from dpg_tf.faces.region import Region
 from dpg_tf.faces.search import Search
+from dpg_tf.faces.trail import Sighting, Trail
 
-_ID_SECONDS = 2.0  # how long a lost face may take to come back under its id
-_HIDDEN_ID_SECONDS = 5.0  # the same, if it was lost behind another face
-_SAME_FACE_OVERLAP = 0.55
 _REFIT_DISTANCE = 0.06  # a mesh is fitted again if its face moved this far within the region
-_ALBUM_LOOKS = 16
-_ALBUM_SECONDS = 0.25
-_SMOOTHING = 0.2
+_EMERGING_SECONDS = 0.45  # for so long, a face that comes out of cover may look like a stranger
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,66 +23,13 @@ class Face:
     """From 0, in order of appearance and then from left to right; never given to a second face."""
     confidence: float
     mesh: np.ndarray
-    look: np.ndarray
+    look: Look
 
     @property
     def box(self) -> tuple[float, float, float, float]:
         """Left, top, width and height of the mesh, in pixels."""
         x, y = self.mesh[:, 0], self.mesh[:, 1]
         return float(x.min()), float(y.min()), float(np.ptp(x)), float(np.ptp(y))
-
-
-class _Sighting(NamedTuple):
-    fit: Fit
-    look: np.ndarray
-    timestamp: float
-
-    @property
-    def place(self) -> complex:
-        return complex(self.fit.region.x, self.fit.region.y)
-
-
-class _Track:
-    def __init__(self, face_id: int, first: _Sighting) -> None:
-        self.face_id = face_id
-        self.last = first
-        self.crowded = False
-        self._album = deque([first], maxlen=_ALBUM_LOOKS)  # other poses, for when it comes back
-        self._velocity = 0j
-        self._steps = 0
-        self._unrest = SAME_LOOK  # the usual change of look per frame, from noise and movement
-
-    @property
-    def region(self) -> Region:
-        return self.last.fit.region
-
-    def expired(self, timestamp: float) -> bool:
-        limit = _HIDDEN_ID_SECONDS if self.crowded else _ID_SECONDS
-        return timestamp - self.last.timestamp > limit
-
-    def mismatch(self, seen: _Sighting) -> float:
-        """How badly a sighting fits this face's look and course; infinite for someone else."""
-        elapsed = seen.timestamp - self.last.timestamp
-        moved = (seen.place - self.last.place) / self.region.side
-        if abs(moved) > 2 + 3 * elapsed:
-            return math.inf
-        limit = (SAME_LOOK + self._unrest) * (2 if self.crowded else 1)
-        change = difference(seen.look, self.last.look)
-        if change > SAME_LOOK:
-            change = min(change, *(difference(seen.look, past.look) for past in self._album))
-        if change > limit:
-            return math.inf
-        return change / SAME_LOOK + abs(moved - self._velocity * elapsed / self.region.side)
-
-    def extend(self, seen: _Sighting) -> None:
-        self._steps += 1
-        rate = max(1 / self._steps, _SMOOTHING)
-        self._unrest += rate * (difference(seen.look, self.last.look) - self._unrest)
-        if elapsed := seen.timestamp - self.last.timestamp:
-            self._velocity += rate * ((seen.place - self.last.place) / elapsed - self._velocity)
-        if seen.timestamp - self._album[-1].timestamp >= _ALBUM_SECONDS:
-            self._album.append(seen)
-        self.last = seen
 
 
 class FaceTracker:
@@ -101,58 +42,97 @@ class FaceTracker:
     def __init__(self) -> None:
         self._search = Search()
         self._ids = count()
-        self._tracks: list[_Track] = []
-        self._visible: list[_Track] = []
+        self._trails: list[Trail] = []
+        self._visible: list[Trail] = []
 
     def update(self, image: np.ndarray, timestamp: float) -> list[Face]:
         """The faces in an upright RGB uint8 frame, by id."""
-        self._tracks = [track for track in self._tracks if not track.expired(timestamp)]
+        self._trails = [trail for trail in self._trails if not trail.expired(timestamp)]
         found = self._follow(image, timestamp)
-        lost = [track for track in self._tracks if track not in found]
-        newcomers = self._detect(
-            image, timestamp, [seen.fit.region for seen in found.values()], lost
-        )
-        found |= _reunite(lost, newcomers)
-        for track, seen in found.items():
-            track.extend(seen)
-        for seen in sorted(newcomers, key=lambda seen: seen.fit.region):
-            self._tracks.append(_Track(next(self._ids), seen))
-            found[self._tracks[-1]] = seen
-        self._visible = [track for track in self._tracks if track in found]
-        for track in self._visible:
-            others = [other.region for other in self._visible if other is not track]
-            track.crowded = _covered(track.region, others, 0)
+        newcomers = self._detect(image, timestamp, found)
+        self._reunite(image, found, newcomers)
+        for trail, seen in found.items():
+            trail.extend(seen)
+        strangers = [
+            s for s in newcomers if s not in found.values() and not self._awaited(s, found)
+        ]
+        for seen in sorted(strangers, key=lambda seen: seen.region):
+            self._trails.append(Trail(next(self._ids), seen))
+            found[self._trails[-1]] = seen
+        self._visible = [trail for trail in self._trails if trail in found]
+        for trail, seen in found.items():
+            trail.crowded = _crowded(seen, found.values())
         return [
-            Face(track.face_id, track.last.fit.confidence, track.last.fit.mesh, track.last.look)
-            for track in self._visible
+            Face(trail.face_id, trail.last.fit.confidence, trail.last.fit.mesh, trail.last.look)
+            for trail in self._visible
         ]
 
-    def _follow(self, image: np.ndarray, timestamp: float) -> dict[_Track, _Sighting]:
+    def _lost(self, found: dict[Trail, Sighting]) -> list[Trail]:
+        return [trail for trail in self._trails if trail not in found]
+
+    def _follow(self, image: np.ndarray, timestamp: float) -> dict[Trail, Sighting]:
         """The faces that are still near their last place. Of two on one face, the likelier."""
         followed = []
-        for track in self._visible:
-            if track in self._tracks and (fit := fit_mesh(image, track.region, _REFIT_DISTANCE)):
-                seen = _Sighting(fit, look_of(image, fit), timestamp)
-                followed.append((track.mismatch(seen), track.face_id, track, seen))
-        found: dict[_Track, _Sighting] = {}
-        for mismatch, _, track, seen in sorted(followed):
-            taken = [other.fit.region for other in found.values()]
-            if mismatch < math.inf and not _covered(seen.fit.region, taken):
-                found[track] = seen
+        for trail in self._visible:
+            if trail in self._trails and (
+                fit := fit_mesh(image, trail.last.region, _REFIT_DISTANCE)
+            ):
+                seen = Sighting(fit, look_of(image, fit), timestamp)
+                followed.append((trail.mismatch(seen, image), trail, seen))
+        found: dict[Trail, Sighting] = {}
+        for mismatch, trail, seen in sorted(followed, key=lambda match: match[0]):
+            if mismatch < math.inf and not _among(seen.region, (s.region for s in found.values())):
+                found[trail] = seen
         return found
 
     def _detect(
-        self, image: np.ndarray, timestamp: float, known: list[Region], lost: Sequence[_Track]
-    ) -> list[_Sighting]:
+        self, image: np.ndarray, timestamp: float, found: dict[Trail, Sighting]
+    ) -> list[Sighting]:
+        known = [seen.region for seen in found.values()]
+        lost = [trail.last.region for trail in self._lost(found)]
         newcomers = []
-        for rough, logit in self._search.candidates(
-            image, timestamp, known, [t.region for t in lost]
-        ):
-            fit = None if _covered(rough, known) else fit_mesh(image, rough)
-            if fit and _convincing(logit, fit) and not _covered(fit.region, known):
+        for rough, logit in self._search.candidates(image, timestamp, known, lost):
+            fit = None if _among(rough, known) else fit_mesh(image, rough)
+            if fit and _convincing(logit, fit) and not _among(fit.region, known):
                 known.append(fit.region)
-                newcomers.append(_Sighting(fit, look_of(image, fit), timestamp))
+                newcomers.append(Sighting(fit, look_of(image, fit), timestamp))
         return newcomers
+
+    def _reunite(
+        self, image: np.ndarray, found: dict[Trail, Sighting], newcomers: list[Sighting]
+    ) -> None:
+        """Adds lost faces that are back to `found`, best match first.
+
+        A face that was half covered when it came back has a new id, which it gives up here.
+        """
+        young = {s: t for t, s in found.items() if s.timestamp - t.since <= _EMERGING_SECONDS}
+        waiting = [*newcomers, *young]
+        matches = [
+            (trail.mismatch(seen, image), trail, seen)
+            for trail in self._lost(found)
+            for seen in waiting
+            if seen not in young or trail.last.timestamp < young[seen].since
+        ]
+        for mismatch, trail, seen in sorted(matches, key=lambda match: match[0]):
+            if mismatch < math.inf and trail not in found and seen in waiting:
+                waiting.remove(seen)
+                found[trail] = seen
+                if seen in young:
+                    del found[young[seen]]
+                    self._trails.remove(young[seen])
+
+    def _awaited(self, seen: Sighting, found: dict[Trail, Sighting]) -> bool:
+        """Whether to wait with a new id, as this may be a lost face, half behind another."""
+        if not _crowded(seen, found.values()):
+            return False
+        for trail in self._lost(found):
+            if trail.crowded and trail.reaches(seen):
+                if trail.awaited and seen.timestamp - trail.awaited[-1] > _EMERGING_SECONDS / 2:
+                    trail.awaited = []  # that was on its way in
+                trail.awaited.append(seen.timestamp)
+                if seen.timestamp - trail.awaited[0] < _EMERGING_SECONDS:
+                    return True
+        return False
 
 
 def find_faces(image: np.ndarray) -> list[Face]:
@@ -169,20 +149,14 @@ def _convincing(detector_logit: float, fit: Fit) -> bool:
     return detector_logit + fit.logit / 10 > 1
 
 
-def _covered(face: Region, others: Sequence[Region], share: float = _SAME_FACE_OVERLAP) -> bool:
-    return any(overlap(face, other) > share for other in others)
+def _among(face: Region, others: Iterable[Region]) -> bool:
+    return any(same_face(face, other) for other in others)
 
 
-def _reunite(lost: Sequence[_Track], newcomers: list[_Sighting]) -> dict[_Track, _Sighting]:
-    """Pairs lost faces with newcomers, best match first, and takes those out of `newcomers`."""
-    pairs = sorted(
-        (track.mismatch(seen), row, column)
-        for row, track in enumerate(lost)
-        for column, seen in enumerate(newcomers)
+def _crowded(seen: Sighting, everyone: Iterable[Sighting]) -> bool:
+    """Whether another head is near enough to cover some of this face."""
+    return any(
+        abs(seen.place - other.place) < (seen.region.side + other.region.side) / 2
+        for other in everyone
+        if other is not seen
     )
-    waiting, found = dict(enumerate(newcomers)), {}
-    for mismatch, row, column in pairs:
-        if mismatch < math.inf and lost[row] not in found and column in waiting:
-            found[lost[row]] = waiting.pop(column)
-    newcomers[:] = waiting.values()
-    return found

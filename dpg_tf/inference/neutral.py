@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dpg_tf.faces.look import SAME_LOOK, difference
+from dpg_tf.faces.look import SAME_LOOK, Look, difference
 from dpg_tf.faces.track import Face
 
 log = logging.getLogger(__name__)
@@ -18,7 +18,7 @@ _LOOKS = 32
 class NeutralFace(NamedTuple):
     offset: np.ndarray
     """From `Runner.calibrate`."""
-    look: np.ndarray
+    look: Look
     face_id: int | None
     """Its id in the recording, or None if it comes from a photo."""
 
