@@ -9,6 +9,7 @@ from dpg_tf.models.store import save_model
 
 AUS = ("AU04", "AU06", "AU12")
 PIXELS = Architecture("mobilenet", 32, feature_dim=6, units=5, blocks=2)
+PER_AU = Architecture("mobilenet", 32, per_au=True, feature_dim=64, units=5, blocks=1)
 LANDMARKS = Architecture("landmarks", 7, feature_dim=6, units=5)
 
 

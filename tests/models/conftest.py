@@ -1,14 +1,9 @@
 import pytest
 
-from dpg_tf.models.info import Architecture
 from dpg_tf.models.store import save_model
 from tests import tiny
 
-ARCHITECTURES = {
-    "shared": tiny.PIXELS,
-    "per_au": Architecture("mobilenet", 32, per_au=True, feature_dim=64, units=5, blocks=1),
-    "landmarks": tiny.LANDMARKS,
-}
+ARCHITECTURES = {"shared": tiny.PIXELS, "per_au": tiny.PER_AU, "landmarks": tiny.LANDMARKS}
 
 
 @pytest.fixture(scope="session", params=ARCHITECTURES)
