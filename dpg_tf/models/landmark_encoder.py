@@ -7,6 +7,9 @@ import keras
 from dpg_tf.layers.dense import FeatureHeads
 from dpg_tf.layers.graph_conv import Shape, Tensor
 
+_MOST_AXES = 128
+_HINGES = 256
+
 
 @keras.saving.register_keras_serializable("dpg_tf")
 class Standardise(keras.layers.Layer):
@@ -21,8 +24,15 @@ class Standardise(keras.layers.Layer):
 
 
 def build(points: int, n_aus: int, feature_dim: int) -> keras.Model:
-    """Aligned landmarks (N, points, 2) -> features (N, n_aus, feature_dim)."""
+    """Aligned landmarks (N, points, 2) -> features (N, n_aus, feature_dim).
+
+    The features are linear in a basis of the shape's principal axes and of rectified units, so
+    that training can solve for them in closed form.
+    """
     landmarks = keras.Input((points, 2), name="landmarks")
-    standard = Standardise(dtype="float32", name="standardise")(landmarks)
-    features = FeatureHeads(n_aus, feature_dim, name="heads")(keras.layers.Flatten()(standard))
+    flat = keras.layers.Flatten()(Standardise(dtype="float32", name="standardise")(landmarks))
+    axes = keras.layers.Dense(min(2 * points, _MOST_AXES), use_bias=False, name="axes")(flat)
+    hinges = keras.layers.Dense(_HINGES, activation="relu", name="hinges")(flat)
+    basis = keras.layers.Concatenate(name="basis")([axes, hinges])
+    features = FeatureHeads(n_aus, feature_dim, name="heads")(basis)
     return keras.Model(landmarks, features, name="encoder")
