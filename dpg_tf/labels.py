@@ -1,7 +1,9 @@
 """AU labels in columns: reading the levels, and telling where a sequence ends."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
+from numbers import Real
 
 import numpy as np
 import pandas as pd
@@ -49,8 +51,8 @@ class Problems:
 
 
 def _quote(cell: object) -> str:
-    if isinstance(cell, float):
-        return "empty" if np.isnan(cell) else f"{cell:.10g}"
+    if isinstance(cell, Real):
+        return "empty" if math.isnan(cell) else f"{float(cell):.10g}"
     return repr(str(cell)[:60]) if str(cell).strip() else "empty"
 
 
@@ -58,7 +60,10 @@ def to_numbers(cells: pd.Series, words: dict[str, str] | None = None) -> np.ndar
     """A column as float64: NaN where a value is missing, infinity where it is no number."""
     if cells.dtype.kind in "iuf":
         return cells.to_numpy(np.float64, na_value=np.nan)
-    codes, distinct = pd.factorize(cells.astype("str").fillna(""))
+    written = cells.astype("str").fillna("")
+    if written.str.fullmatch("[0-9]{1,15}").all():  # as frames are; ten times as fast
+        return written.astype("int64[pyarrow]").to_numpy(np.float64)
+    codes, distinct = pd.factorize(written)
     text = pd.Series(distinct).str.strip().str.upper().replace(words or {})
     numbers = pd.to_numeric(text.str.replace(",", "."), errors="coerce").fillna(np.inf)
     missing = text.isin([mark.upper() for mark in MISSING_MARKS])

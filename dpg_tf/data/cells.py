@@ -65,7 +65,7 @@ def _convert(
         if name in TEXT_KEYS:
             columns[name] = _to_text(cells, problems)
         elif name == "frame":
-            columns[name] = _to_frames(cells, problems)
+            columns[name] = to_frames(cells, problems)
         elif is_coordinate(name):
             columns[name] = _to_coordinates(cells, problems)
         else:
@@ -93,12 +93,16 @@ def _to_text(cells: pd.Series, problems: Problems) -> pd.Series:
     return text.str.replace(f"^'({FORMULA_START})", r"\1", regex=True)
 
 
-def _to_frames(cells: pd.Series, problems: Problems) -> np.ndarray:
-    """Frame numbers, with 0 for the faulty ones."""
+def to_frames(cells: pd.Series, problems: Problems, first: int = 1) -> np.ndarray:
+    """Frame numbers, with -1 for the faulty ones."""
     numbers = to_numbers(cells)
-    sound = (numbers >= 1) & (numbers <= MAX_FRAME) & (numbers == np.floor(numbers))
-    problems.add_cells(cells[~sound], "a frame must be a whole number, counted from 1")
-    return np.where(sound, numbers, 0).astype(np.int64)
+    sound = (numbers >= first) & (numbers <= MAX_FRAME) & (numbers == np.floor(numbers))
+    if cells.dtype == "str" and cells.str.isdigit().any():  # beside 999, 2.000 is not 2
+        sound &= ~cells.str.fullmatch(r"\d{1,3}[.,]000").to_numpy()
+    problems.add_cells(
+        cells[~sound], f"a frame must be a whole number in plain digits, counted from {first}"
+    )
+    return np.where(sound, numbers, -1).astype(np.int64)
 
 
 def _to_coordinates(cells: pd.Series, problems: Problems) -> np.ndarray:

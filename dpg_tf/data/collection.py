@@ -7,14 +7,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from dpg_tf.aus import au_name
-from dpg_tf.data.cells import MAX_FRAME, note_stray_cells, without_filler
+from dpg_tf.data.cells import note_stray_cells, to_frames, without_filler
 from dpg_tf.data.sheet import Sheet
 from dpg_tf.errors import InputError
-from dpg_tf.labels import Problems, to_levels, to_numbers
+from dpg_tf.labels import Problems, to_levels
 
 _DEPTH = 5
 _MAX_FOLDERS = 50_000
@@ -79,15 +78,14 @@ class Collection:
 def read_codes(path: Path) -> pd.Series:
     """The levels in a file of `frame,intensity` lines, by frame, with NaN for unknown."""
     cells = without_filler(pd.concat(Sheet(path, _HEADER).chunks()), _HEADER)
-    problems, frames = Problems(path), to_numbers(cells[0])
-    whole = (frames >= 0) & (frames <= MAX_FRAME) & (frames == np.floor(frames))
-    problems.add_cells(cells[0][~whole].rename("frame"), "must be a whole number")
-    repeated = whole & pd.Index(frames).duplicated()
+    problems = Problems(path)
+    frames = to_frames(cells[0].rename("frame"), problems, first=0)
+    repeated = (frames >= 0) & pd.Index(frames).duplicated()
     problems.add_cells(cells[0][repeated].rename("frame"), "an earlier row has this frame")
     note_stray_cells(cells, _HEADER, problems)
     levels = to_levels(cells[1].rename("intensity"), problems)
     problems.raise_any()
-    return pd.Series(levels, frames.astype(np.int64))
+    return pd.Series(levels, frames)
 
 
 def the_only(paths: Sequence[Path], what: str) -> Path:

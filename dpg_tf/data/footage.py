@@ -49,7 +49,7 @@ def coded_frames(video: Path, frames: np.ndarray) -> Iterator[Frame]:
             yield Frame(number, number / _FOLDER_FPS, read_image(video / files[number]))
         return
     wanted, last = set(frames.tolist()), 0
-    for frame in read_frames(video):
+    for frame in read_frames(video, only=wanted):
         if frame.number in wanted:
             last = frame.number
             yield frame

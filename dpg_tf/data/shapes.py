@@ -5,15 +5,33 @@ Shapes are (frames, points, 2) arrays in which any single coordinate may be NaN.
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import cdist, pdist
 
 from dpg_tf.errors import InputError
 
 _BLOCK = 4096
 _MEAN_FRAMES = 5000
 _MEAN_ROUNDS = 10
-# How far a mirrored point may lie from its partner, in units of the shape's RMS radius.
-_MIRROR_TYPICAL, _MIRROR_WORST = 0.06, 0.15
+
+# How far mirrored points may lie from their partners, in units of the shape's RMS radius.
+_ROUGH_GAP = 0.15
+_USUAL_MISFIT = 0.25
+_STRAIN_RANGE = (0.015, 0.2)
+_STRAIN_SHARE = 0.5  # of the distance between two points
+
+# fmt: off
+_IBUG_PARTNERS = np.r_[
+    16:-1:-1, 26:16:-1, 27:31, 35:30:-1,  # jaw, brows, nose
+    45:41:-1, 47, 46, 39:35:-1, 41, 40,  # eyes
+    54:47:-1, 59:54:-1, 64:59:-1, 67:64:-1,  # lips
+]
+# fmt: on
+_IBUG_SUBSETS = {
+    68: np.r_[:68],
+    66: np.r_[:60, 61:64, 65:68],
+    51: np.r_[17:68],
+    49: np.r_[17:60, 61:64, 65:68],
+}
 
 
 def align(shapes: np.ndarray, mean: np.ndarray) -> np.ndarray:
@@ -82,33 +100,51 @@ def _normalise(shapes: np.ndarray) -> np.ndarray:
 
 
 def mirror_permutation(mean: np.ndarray) -> np.ndarray | None:
-    """Each point's partner on the other side of the face; None if the scheme is not symmetric.
-
-    The face may stand at any angle: the best of all axes through the centre is taken.
-    """
+    """Each point's partner on the other side of the face; None unless all are beyond doubt."""
     points = _normalise(np.asarray(mean, float)[None])[0]
-    angles = np.linspace(0, np.pi, 90, endpoint=False)
-    misfits = [cdist(_reflect(points, angle), points).min(1).mean() for angle in angles]
-    mirrored = _reflect(points, angles[np.argmin(misfits)])
+    # Closed lips or a turned head can leave doubt, so the usual numbering is tried first.
+    if len(points) in _IBUG_SUBSETS:
+        kept = _IBUG_SUBSETS[len(points)]
+        partners = np.searchsorted(kept, _IBUG_PARTNERS[kept])
+        if np.abs(_mapped(points, partners) - points[partners]).max() < _USUAL_MISFIT:
+            return partners
+    upright = _partners(points)
+    return _partners(points[:, ::-1]) if upright is None else upright  # rows and columns as x, y
+
+
+def _partners(points: np.ndarray) -> np.ndarray | None:
+    """The partners about an axis within 30 degrees of the vertical."""
+    angles = np.radians(np.arange(60, 121))
+    gaps = [cdist(_reflect(points, angle), points).min(1).mean() for angle in angles]
+    if min(gaps) > _ROUGH_GAP:
+        return None
+    mirrored = _reflect(points, angles[np.argmin(gaps)])
     for _ in range(3):
-        partners = _pair_up(cdist(mirrored, points, "sqeuclidean"))
-        # An affine fit absorbs the slant of a camera that stands to one side.
-        basis = np.column_stack([points, np.ones(len(points))])
-        mirrored = basis @ np.linalg.lstsq(basis, points[partners])[0]
-    errors = np.linalg.norm(mirrored - points[partners], axis=1)
+        costs = cdist(mirrored, points, "sqeuclidean")
+        partners = linear_sum_assignment(costs + costs.T)[1]
+        mirrored = _mapped(points, partners)
     everyone = np.arange(len(points))
     paired = (partners[partners] == everyone).all() and (partners != everyone).any()
-    close = np.sqrt(np.mean(errors**2)) < _MIRROR_TYPICAL and errors.max() < _MIRROR_WORST
-    return partners if paired and close else None
+    # A true pairing keeps the layout of every neighbourhood; a point with no partner strains it.
+    strain = pdist(mirrored - points[partners])
+    clear = strain < np.clip(_STRAIN_SHARE * pdist(mirrored), *_STRAIN_RANGE)
+    return partners if paired and clear.all() else None
+
+
+def _mapped(points: np.ndarray, partners: np.ndarray) -> np.ndarray:
+    """The points under the smooth map that best takes each to its partner.
+
+    Beyond a reflection it absorbs the slant of a camera at one side, if there are points enough.
+    """
+    x, y = points.T
+    terms = [np.ones_like(x), x, y, *([x * x, x * y, y * y] if len(points) >= 24 else [])]
+    basis = np.column_stack(terms)
+    return basis @ np.linalg.lstsq(basis, points[partners])[0]
 
 
 def _reflect(points: np.ndarray, angle: float) -> np.ndarray:
     cos, sin = np.cos(2 * angle), np.sin(2 * angle)
     return points @ np.array([[cos, sin], [sin, -cos]])
-
-
-def _pair_up(costs: np.ndarray) -> np.ndarray:
-    return linear_sum_assignment(costs + costs.T)[1]
 
 
 def mirror(aligned: np.ndarray, mean: np.ndarray, partners: np.ndarray) -> np.ndarray:

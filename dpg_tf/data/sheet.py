@@ -10,7 +10,7 @@ from typing import TextIO
 
 import pandas as pd
 
-from dpg_tf.data.header import TEXT_KEYS, standard_name
+from dpg_tf.data.header import KEYS, standard_name
 from dpg_tf.errors import InputError
 from dpg_tf.labels import MISSING_MARKS
 
@@ -73,16 +73,16 @@ class Sheet:
         return best
 
     def _find_numbers(self, lines: list[str]) -> tuple[int, str]:
-        """How many lines stand above the first that starts with a number, and its separator."""
+        """How many lines stand above the first row of numbers, and its separator."""
         for above, line in enumerate(lines):
-            if start := re.match(r'[ "]*\d[\d.e+]*"?(?: *([,;\t|])| +"?\d)', line):
-                return above, start[1] or " "
+            if re.match(r'[ "]*\d[\d.eE+]*"?( *[,;\t|]| +"?\d)|.*[,;\t|][ "]*\d\W*$', line):
+                return above, next((mark for mark in ";\t|," if mark in line), " ")
         raise InputError(f"{self._path}: has no lines of numbers, such as 1,0.")
 
     def chunks(self) -> Iterator[pd.DataFrame]:
         """Rows indexed by line number; columns by position, with one more for stray cells."""
         columns = range(len(self.header) + 1)
-        text = [i for i, cell in enumerate(self.header) if standard_name(cell) in TEXT_KEYS]
+        text = [i for i, cell in enumerate(self.header) if standard_name(cell) in KEYS]
         with open_text(self._path) as file:
             for _ in range(self._line):
                 file.readline()
