@@ -1,0 +1,96 @@
+"""The frames that training uses: which are usable, which are neutral, and who is held out."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy.ndimage import maximum_filter1d
+
+from dpg_tf.labels import au_columns, sequence_ids
+
+FEWEST_TO_HOLD_OUT = 3  # subjects: with fewer, the loss of one would cost more than it tells
+_SPLITS_TRIED = 200
+_NEUTRAL_SHARE = 0.1
+_NEUTRAL_FRAMES = 200
+_TRACE_LEVEL = 1
+
+
+def near_labels(table: pd.DataFrame, window: int) -> pd.DataFrame:
+    """The rows that can share a window with a label: all that a sparsely coded video needs."""
+    labelled = table[au_columns(table)].notna().any(axis=1)
+    near = labelled.groupby(sequence_ids(table)).transform(
+        lambda flags: maximum_filter1d(flags.to_numpy(), 2 * window - 1)
+    )
+    return table[near.astype(bool)].reset_index(drop=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """A clean label table in which every row has a face, and how its subjects are split."""
+
+    table: pd.DataFrame
+    held_out_share: float
+    seed: int
+
+    @cached_property
+    def aus(self) -> list[str]:
+        return au_columns(self.table)
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        return self.table[self.aus].to_numpy(np.float32)
+
+    @cached_property
+    def subjects(self) -> np.ndarray:
+        return pd.factorize(self.table["subject"])[0]
+
+    @cached_property
+    def sequences(self) -> np.ndarray:
+        return sequence_ids(self.table)
+
+    @cached_property
+    def held_out(self) -> np.ndarray:
+        """Marks the rows of held-out subjects.
+
+        Of some random choices, it takes the one that has the fairest part of every AU's activity,
+        so that a rare AU is both learnt and checked. No AU loses all its active frames.
+        """
+        n_subjects = self.subjects.max() + 1
+        nobody = np.zeros(len(self.table), bool)
+        if not self.held_out_share or n_subjects < FEWEST_TO_HOLD_OUT:
+            return nobody
+        count = max(1, round(self.held_out_share * n_subjects))
+        marks = np.hstack([self.labels > 0, self.labels >= 0])  # active, and known at all
+        totals = pd.DataFrame(marks[:, marks.any(axis=0)]).groupby(self.subjects).sum().to_numpy()
+        rng = np.random.default_rng(self.seed)
+        splits = np.array([rng.permutation(n_subjects)[:count] for _ in range(_SPLITS_TRIED)])
+        shares = totals[splits].sum(axis=1) / totals.sum(axis=0)
+        unfairness = ((shares - count / n_subjects) ** 2).sum(axis=1)
+        unfairness[(shares == 1).any(axis=1) | (shares == 0).all(axis=1)] = np.inf
+        best = unfairness.argmin()
+        return np.isin(self.subjects, splits[best]) if np.isfinite(unfairness[best]) else nobody
+
+    def labelled_rows(self, held_out: bool, columns: slice = slice(None)) -> np.ndarray:
+        """The rows on one side of the split that have a label in `columns`."""
+        known = ~np.isnan(self.labels[:, columns]).all(axis=1)
+        return np.flatnonzero(known & (self.held_out == held_out))
+
+    @cached_property
+    def neutral(self) -> np.ndarray:
+        """Marks each subject's calmest frames, where no AU is above a trace."""
+        levels = pd.DataFrame(self.labels)
+        activity = levels.mean(axis=1)
+        calmest = activity.groupby(self.subjects).transform("quantile", _NEUTRAL_SHARE)
+        return ((activity <= calmest) & (levels.max(axis=1) <= _TRACE_LEVEL)).to_numpy()
+
+    def neutral_rows(self, among: np.ndarray) -> list[np.ndarray]:
+        """Some of each subject's neutral rows, out of those that `among` marks."""
+        rows = np.flatnonzero(self.neutral & among)
+        groups = pd.Series(rows).groupby(self.subjects[rows])
+        return [thinned(group.to_numpy(), _NEUTRAL_FRAMES) for _, group in groups]
+
+
+def thinned(rows: np.ndarray, most: int) -> np.ndarray:
+    """At most `most` of `rows`, evenly spaced."""
+    return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(int)]

@@ -1,0 +1,45 @@
+"""How long a CPU will take, said before the work begins."""
+
+import logging
+from collections.abc import Sequence
+
+from dpg_tf.labels import au_columns
+from dpg_tf.models.runner import _usable_cores
+from dpg_tf.training.job import Job
+from dpg_tf.training.recipes import RECIPES, Recipe
+
+log = logging.getLogger(__name__)
+
+# Seconds of one server core for a 112-pixel crop: to train on it, and only to encode it.
+_CROP_SECONDS = {"resnet50": (0.2, 0.033), "mobilenet": (0.03, 0.005)}
+_OVERHEAD_SECONDS = 60  # building, tracing and saving one backbone
+
+
+def announce_cpu_time(jobs: Sequence[Job]) -> None:
+    """Log a rough time for `jobs`, which share a recipe, and that of each quicker recipe."""
+    if not jobs or (recipe := jobs[0].recipe).on_landmarks:
+        return
+    time = _duration(_seconds(recipe, jobs))
+    log.info("There is no GPU: on this CPU, `%s` will take roughly %s.", recipe.name, time)
+    names = list(RECIPES)  # slowest first
+    for name in names[names.index(recipe.name) + 1 :]:
+        time = _duration(_seconds(RECIPES[name], jobs))
+        log.info("  --recipe %s would take roughly %s.", name, time)
+
+
+def _seconds(recipe: Recipe, jobs: Sequence[Job]) -> float:
+    (training, encoding), total = _CROP_SECONDS[recipe.encoder], 0.0
+    for job in jobs:
+        frames = len(job.table)
+        work = training * recipe.encoder_steps(frames) * recipe.encoder_batch
+        work += encoding * frames * (1.5 + recipe.mirror)  # a test set is about half as large
+        backbone = work * (recipe.size / 112) ** 2 / _usable_cores() + _OVERHEAD_SECONDS
+        total += backbone * (len(au_columns(job.table)) if recipe.per_au else 1)
+    return total
+
+
+def _duration(seconds: float) -> str:
+    for unit, length in (("days", 86_400), ("hours", 3_600), ("minutes", 60)):
+        if seconds >= 1.5 * length:
+            return f"{seconds / length:.0f} {unit}"
+    return "a minute"

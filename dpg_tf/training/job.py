@@ -1,0 +1,149 @@
+"""What is to be trained, checked before any long work. Imports no TensorFlow."""
+
+import hashlib
+import logging
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dpg_tf.data.cache import fingerprint
+from dpg_tf.data.footage import stamp
+from dpg_tf.data.table import clean_table, landmarks, read_table
+from dpg_tf.errors import InputError
+from dpg_tf.graphs.score import MAX_AUS
+from dpg_tf.labels import Problems, au_columns
+from dpg_tf.models.info import INFO_FILE, ModelInfo, model_folder, read_info, sha256
+from dpg_tf.training.examples import Examples, near_labels
+from dpg_tf.training.recipes import Recipe, choose_recipe
+
+log = logging.getLogger(__name__)
+
+_FEWEST_POINTS = 3
+_SEEDS = 2**32
+
+
+@dataclass(frozen=True)
+class Options:
+    """How to train, as a user gives it; `pipeline.train` describes each option."""
+
+    recipe: str | None = None
+    features: str | None = None
+    init: str | Path | None = None
+    weights: str | Path | None = None
+    settings: dict[str, Any] | None = None
+
+    def __post_init__(self) -> None:
+        if self.weights and not Path(self.weights).is_file():
+            raise InputError(f"{self.weights}: there is no such weights file.")
+        if self.weights and (self.chosen.on_landmarks or not self.chosen.pretrained):
+            raise InputError(f"{self.weights}: these settings use no ImageNet weights.")
+
+    @property
+    def init_folder(self) -> Path:
+        return model_folder(None if self.init == "default" else self.init)
+
+    @cached_property
+    def start(self) -> ModelInfo | None:
+        """The model to fine-tune."""
+        return read_info(self.init_folder) if self.init else None
+
+    @cached_property
+    def chosen(self) -> Recipe:
+        start = self.start.architecture if self.start else None
+        return choose_recipe(self.recipe, self.features, start, self.settings or {})
+
+
+@dataclass(frozen=True)
+class Split:
+    """Training and test rows. `name` is that of the model's folder; `fold` is for the report."""
+
+    name: str
+    fold: int | str
+    train: pd.DataFrame
+    test: pd.DataFrame
+
+
+class Job:
+    """A checked label table, the options and a seed: all that decides the trained model."""
+
+    def __init__(self, table: str | Path | pd.DataFrame, options: Options, seed: int) -> None:
+        if not 0 <= seed < _SEEDS:
+            raise InputError(f"seed must be from 0 to {_SEEDS - 1}; got {seed}.")
+        self.options, self.recipe, self.seed = options, options.chosen, seed
+        videos = not self.recipe.on_landmarks
+        if isinstance(table, pd.DataFrame):
+            self.source, table = "label table", clean_table(table, videos=videos)
+        else:
+            self.source, table = str(table), read_table(table, videos=videos)
+        self._check(table)
+        self.table = near_labels(table, self.recipe.window)
+        self.inputs_key = self._fingerprint_inputs()
+        self.key = fingerprint(self.inputs_key, asdict(self.recipe))
+
+    def _check(self, table: pd.DataFrame) -> None:
+        problems, aus = Problems(self.source), au_columns(table)
+        if not (table[aus] > 0).any(axis=None):
+            problems.add("has no label above 0, so there is nothing to learn")
+        if len(aus) > MAX_AUS:
+            problems.add(f"has {len(aus)} AUs; the limit is {MAX_AUS}")
+        if self.recipe.on_landmarks:
+            points = landmarks(table[:1]).shape[1] if "x_0" in table else 0
+            if points < _FEWEST_POINTS:
+                problems.add(
+                    f"needs at least {_FEWEST_POINTS} landmarks: x_0, x_1, .. y_0, y_1, .."
+                )
+            elif (start := self.options.start) and points != start.architecture.size:
+                size = start.architecture.size
+                problems.add(f"has {points} landmarks, and the model to fine-tune takes {size}")
+        problems.raise_any()
+
+    def _fingerprint_inputs(self) -> str:
+        init, weights = self.options.init, self.options.weights
+        return fingerprint(
+            table_key(self.table, self.recipe),
+            self.seed,
+            sha256(self.options.init_folder / INFO_FILE) if init else None,
+            sha256(Path(weights)) if weights else None,
+        )
+
+    def examples(self, found: np.ndarray) -> Examples:
+        """The rows that `found` marks as showing a face. Says what training will make of them."""
+        table = self.table[found].reset_index(drop=True)
+        highest = table[au_columns(table)].max()
+        if not (highest > 0).any():
+            raise InputError(f"{self.source}: no frame with a label above 0 shows a face.")
+        if unknown := list(highest.index[highest.isna()]):
+            log.warning("Left out of the model, for want of any label: %s.", ", ".join(unknown))
+        if absent := list(highest.index[highest == 0]):
+            log.warning("Never above 0, so the model will not detect: %s.", ", ".join(absent))
+        examples = Examples(table.drop(columns=unknown), self.recipe.held_out, self.seed)
+        log.info(
+            "Training on %s frames of %d subject(s); %s more show no face.",
+            *(f"{len(table):,}", table["subject"].nunique(), f"{np.sum(~found):,}"),
+        )
+        if len(held_out := table["subject"][examples.held_out].unique()):
+            log.info("Held out, to stop early and to calibrate intervals: %s.", _some(held_out))
+        elif self.recipe.held_out:
+            log.warning("No subject can be spared, so there is no early stopping or interval.")
+        return examples
+
+    def is_done(self, folder: Path) -> bool:
+        """Whether `folder` holds the model of this very job."""
+        return (folder / INFO_FILE).is_file() and read_info(folder).recipe.get("job") == self.key
+
+
+def table_key(table: pd.DataFrame, recipe: Recipe) -> str:
+    """A hash of the table's cells, and of the files of its videos if the recipe reads them."""
+    cells = hashlib.sha256(pd.util.hash_pandas_object(table, index=False).to_numpy().data)
+    videos = [] if recipe.on_landmarks else table.groupby("video", sort=False)["frame"]
+    stamps = [stamp(Path(video), frames.to_numpy()) for video, frames in videos]
+    return fingerprint(list(table.columns), cells.hexdigest(), stamps)
+
+
+def _some(names: Sequence[str], most: int = 10) -> str:
+    return ", ".join(names[:most]) + ", ..." * (len(names) > most)
