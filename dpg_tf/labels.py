@@ -2,7 +2,8 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from numbers import Real
 
 import numpy as np
@@ -16,12 +17,13 @@ from dpg_tf.errors import InputError
 MISSING_MARKS = ("", "NA", "N/A", "#N/A", "<NA>", "NaN", "NULL", "None", ".")
 _FACS_LETTERS = {letter: str(level) for level, letter in enumerate("ABCDE", 1)}
 _EXAMPLES = 10
+UNNAMED = "label table"
 
 
 class Problems:
     """Collects all that is wrong with one input, so that a single message tells it all."""
 
-    def __init__(self, source: object) -> None:
+    def __init__(self, source: object = UNNAMED) -> None:
         self._source = source
         self._notes: list[str] = []
         self._examples: dict[str, list[str]] = defaultdict(list)
@@ -48,6 +50,15 @@ class Problems:
             raise InputError(f"{self._source}: {lines[0]}")
         if lines:
             raise InputError("\n  ".join([f"{self._source}: {len(lines)} problems", *lines]))
+
+
+@contextmanager
+def blaming(source: object) -> Iterator[None]:
+    """Name the file in the errors of code that sees only the table that was read from it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{source}: {str(error).removeprefix(f'{UNNAMED}: ')}") from None
 
 
 def _quote(cell: object) -> str:

@@ -3,7 +3,7 @@
 examples:
   dpg evaluate my_model test.csv
   dpg evaluate my_model test.csv --json > scores.json
-  dpg evaluate test.csv                  (the default model)
+  dpg evaluate default test.csv
 """
 
 import argparse
@@ -11,7 +11,7 @@ import json
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", nargs="?", metavar="DIR", help="a model folder")
+    parser.add_argument("model", metavar="DIR", help="a model folder, or `default` for ours")
     parser.add_argument("table", metavar="TABLE.csv", help="the label table")
     parser.add_argument(
         "--json", action="store_true", help="print JSON; undefined figures are null"
@@ -39,7 +39,8 @@ def run(args: argparse.Namespace) -> None:
     from dpg_tf.evaluation.run import evaluate
     from dpg_tf.models.info import read_info
 
+    model = None if args.model == "default" else args.model
     if args.intervals:
-        require_intervals(read_info(args.model).intervals)
-    scores = evaluate(args.model, args.table, args.allow_training_subjects, args.window)
+        require_intervals(read_info(model).intervals)
+    scores = evaluate(model, args.table, args.allow_training_subjects, args.window)
     print(json.dumps(scores.to_dict(), indent=2, allow_nan=False) if args.json else scores)

@@ -69,10 +69,10 @@ def _footage(bp4d: Collection) -> dict[str, Path]:
         if path.suffix.lower() in VIDEO_SUFFIXES:
             videos[match[1].upper()].append(path)
     for folder, names in bp4d.folders.items():
-        match = re.search(_RECORDING + "$", f"{folder.parent.name}_{folder.name}".upper())
+        named = re.search(_RECORDING + "$", f"{folder.parent.name}_{folder.name}".upper())
         # The 3-D release has folders of the same names, whose images are the meshes' textures.
-        if match and any(map(is_photo, names)) and not any(n.endswith(".wrl") for n in names):
-            folders[match[1]].append(folder)
+        if named and any(map(is_photo, names)) and not any(n.endswith(".wrl") for n in names):
+            folders[named[1]].append(folder)
     return {name: the_only(paths, f"{name}'s video") for name, paths in (videos | folders).items()}
 
 

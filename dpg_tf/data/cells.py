@@ -81,8 +81,8 @@ def _convert(
 
 
 def note_stray_cells(chunk: pd.DataFrame, header: Sequence[str], problems: Problems) -> None:
-    if len(header) in chunk:
-        stray = chunk[len(header)].dropna().rename(len(header) + 1)
+    for place in chunk.columns[len(header) :]:
+        stray = chunk[place].dropna().rename(place + 1)
         problems.add_cells(stray, f"the row has more than its {len(header)} cells")
 
 

@@ -69,10 +69,8 @@ def load_crops(
     Each subject's video is cached on its own, so an interrupted job resumes at the next video,
     tables that share videos share the work, and workers that ask at once divide it.
     """
-    if table.empty:
-        raise InputError("label table: has no rows")
-    problems = Problems("label table")
-    problems.add(*footage_faults(table))
+    problems = Problems()
+    problems.add(*footage_faults(table) if len(table) else ["has no rows"])
     problems.raise_any()
 
     folder, frames = cache_folder(cache_folder(cache) / "crops"), table["frame"].to_numpy()
@@ -113,7 +111,7 @@ def _make(files: list[CropFile], folder: Path) -> None:
     def make(file: CropFile, wait: bool) -> bool:
         return make_once(file.path, file.bytes, lambda out: file.write(out, on_frame), wait)
 
-    problems = Problems("label table")
+    problems = Problems()
     with bar, ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS)) as pool:
         try:
             for wait in (False, True):  # first pass over those that other workers are making

@@ -149,7 +149,7 @@ def _reflect(points: np.ndarray, angle: float) -> np.ndarray:
 
 def mirror(aligned: np.ndarray, mean: np.ndarray, partners: np.ndarray) -> np.ndarray:
     """The mirror images of aligned shapes, aligned to `mean` again."""
-    return align(aligned[:, partners] * np.float32([-1, 1]), mean)
+    return align(aligned[:, partners] * [-1, 1], mean)
 
 
 def encoder_inputs(shapes: np.ndarray, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -32,7 +32,7 @@ def open_text(path: Path) -> Iterator[TextIO]:
             yield file
     except UnicodeError:
         raise InputError(f'{path}: is not UTF-8 text; save it as "CSV UTF-8".') from None
-    except (OSError, EOFError, csv.Error, pd.errors.ParserError) as error:
+    except (OSError, EOFError, csv.Error) as error:
         cause = getattr(error, "strerror", None) or str(error).strip()
         raise InputError(f"{path}: cannot be read: {cause}") from None
 
@@ -54,6 +54,7 @@ class Sheet:
             rows = [_split(line, self._separator) for line in body if line.strip()]
         if not header and _has_row_names(self.header, rows):
             self.header.insert(0, "")
+        self._width = max(map(len, [self.header, *rows])) + 1
         has_decimal_comma = self._separator != "," and re.search(r"\d,\d", "".join(body))
         self._decimal = "," if has_decimal_comma else "."
 
@@ -80,27 +81,37 @@ class Sheet:
         raise InputError(f"{self._path}: has no lines of numbers, such as 1,0.")
 
     def chunks(self) -> Iterator[pd.DataFrame]:
-        """Rows indexed by line number; columns by position, with one more for stray cells."""
-        columns = range(len(self.header) + 1)
+        """Rows indexed by line number; columns by position, with spare ones for stray cells."""
+        columns = range(self._width)
         text = [i for i, cell in enumerate(self.header) if standard_name(cell) in KEYS]
         with open_text(self._path) as file:
-            for _ in range(self._line):
+            for _ in range(self._line):  # pandas's skiprows would count a two-line title as one
                 file.readline()
-            for chunk in pd.read_csv(
-                file,
-                sep=self._separator,
-                decimal=self._decimal,
-                names=columns,
-                index_col=False,
-                dtype=dict.fromkeys(text, "str"),
-                keep_default_na=False,
-                na_values={i: [""] if i in text else MISSING_MARKS for i in columns},
-                skipinitialspace=True,
-                skip_blank_lines=False,
-                low_memory=False,
-                chunksize=_CHUNK_CELLS // len(columns),
-            ):
-                yield chunk.set_axis(chunk.index + self._line + 1)
+            try:
+                for chunk in pd.read_csv(
+                    file,
+                    sep=self._separator,
+                    decimal=self._decimal,
+                    names=columns,
+                    index_col=False,
+                    dtype=dict.fromkeys(text, "str"),
+                    keep_default_na=False,
+                    na_values={i: [""] if i in text else MISSING_MARKS for i in columns},
+                    skipinitialspace=True,
+                    skip_blank_lines=False,
+                    low_memory=False,
+                    chunksize=_CHUNK_CELLS // len(columns),
+                ):
+                    yield chunk.set_axis(chunk.index + self._line + 1)
+            except pd.errors.ParserError as error:
+                raise InputError(f"{self._path}: {self._explain(str(error))}") from None
+
+    def _explain(self, error: str) -> str:
+        if found := re.search(r"fields in line (\d+)", error):
+            return f"row {int(found[1]) + self._line} has more cells than the header."
+        if found := re.search(r"string starting at row (\d+)", error):
+            return f"row {int(found[1]) + self._line + 1} opens a quotation that is never closed."
+        return f"cannot be read: {error}"
 
 
 def _split(line: str, separator: str) -> list[str]:

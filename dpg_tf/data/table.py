@@ -49,7 +49,7 @@ def clean_table(
     table: pd.DataFrame, labelled: bool = True, *, anonymous: bool = False, videos: bool = False
 ) -> pd.DataFrame:
     """`read_table` for a DataFrame. Errors count rows from 0; paths start at the working folder."""
-    header, problems = [str(name) for name in table.columns], Problems("label table")
+    header, problems = [str(name) for name in table.columns], Problems()
     cells = table.reset_index(drop=True).set_axis(range(len(header)), axis=1)
     table = assemble(header, [cells], labelled, anonymous, problems)
     return _finish(table, Path(), videos, problems)

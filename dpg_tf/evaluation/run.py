@@ -1,6 +1,5 @@
 """Runs a model over the rows of a label table."""
 
-import logging
 from pathlib import Path
 
 import numpy as np
@@ -9,13 +8,12 @@ from tqdm import tqdm
 
 from dpg_tf.data import shapes
 from dpg_tf.data.crops import Crops, load_crops
-from dpg_tf.data.table import au_columns, clean_table, landmarks, read_table, sequence_ids
+from dpg_tf.data.table import clean_table, landmarks, read_table, sequence_ids
 from dpg_tf.errors import InputError
-from dpg_tf.evaluation.scores import Scores, refuse_seen, score
-from dpg_tf.models.info import ModelInfo, read_info
+from dpg_tf.evaluation.scores import Scores, refuse_seen, score, shared_aus
+from dpg_tf.labels import UNNAMED, blaming
+from dpg_tf.models.info import ModelInfo
 from dpg_tf.models.runner import Runner, open_runner
-
-log = logging.getLogger(__name__)
 
 _CHUNK = 64
 
@@ -30,30 +28,19 @@ def evaluate(
 
     `window` restarts the recurrent state every so many frames; the paper's protocol is 8.
     """
-    info = read_info(model)
+    runner = open_runner(model)
+    info = runner.info
     videos = info.architecture.encoder != "landmarks"
     if isinstance(table, pd.DataFrame):
-        name, rows = "label table", clean_table(table, videos=videos)
+        name, rows = UNNAMED, clean_table(table, videos=videos)
     else:
         name, rows = str(table), read_table(table, videos=videos)
-    try:
-        aus = _shared_aus(info, rows)
+    with blaming(name):
+        aus = shared_aus(info.aus, rows)
         if not allow_training_subjects:
             refuse_seen(rows, info.training_subjects)
-        predictions = predict_table(open_runner(model), rows, window=window)
+        predictions = predict_table(runner, rows, window=window)
         return score(rows, predictions[:, [info.aus.index(au) for au in aus]], aus, info.intervals)
-    except InputError as error:
-        raise InputError(f"{name}: {str(error).removeprefix('label table: ')}") from None
-
-
-def _shared_aus(info: ModelInfo, table: pd.DataFrame) -> list[str]:
-    coded = au_columns(table)
-    shared = [au for au in coded if au in info.aus]
-    if not shared:
-        raise InputError(f"codes {', '.join(coded)}, but the model gives {', '.join(info.aus)}.")
-    if others := [au for au in coded if au not in shared]:
-        log.warning("Not scored, since the model does not give them: %s.", ", ".join(others))
-    return shared
 
 
 def predict_table(

@@ -1,5 +1,6 @@
 """How well predictions match a label table, with the uncertainty that its subjects leave."""
 
+import logging
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -11,6 +12,9 @@ import pandas as pd
 from dpg_tf.errors import InputError
 from dpg_tf.evaluation.intervals import bounds
 from dpg_tf.evaluation.metrics import defined_mean, icc_of, mae_of, moments, pool, within_icc_of
+from dpg_tf.labels import au_columns
+
+log = logging.getLogger(__name__)
 
 _RESAMPLES = 1000
 _PERCENTILES = (2.5, 97.5)
@@ -111,7 +115,7 @@ def score(
     labelled = ~np.isnan(labels).all(1)
     if not scored.any():
         cause = "no labelled frame shows a face" if labelled.any() else "every label is unknown"
-        raise InputError(f"There is nothing to score: {cause}.")
+        raise InputError(f"there is nothing to score: {cause}.")
     subjects = table.groupby("subject").indices.values()
     parts = np.array(
         [moments(labels[rows], predictions[rows]) for rows in subjects if scored[rows].any()]
@@ -160,12 +164,23 @@ def _coverage(
     }
 
 
+def shared_aus(model_aus: Sequence[str], table: pd.DataFrame) -> list[str]:
+    """The AUs of a clean table that a model gives."""
+    coded = au_columns(table)
+    shared = [au for au in coded if au in model_aus]
+    if not shared:
+        raise InputError(f"codes {', '.join(coded)}, but the model gives {', '.join(model_aus)}.")
+    if others := [au for au in coded if au not in shared]:
+        log.warning("Not scored, since the model does not give them: %s.", ", ".join(others))
+    return shared
+
+
 def refuse_seen(table: pd.DataFrame, training_subjects: Iterable[str]) -> None:
     """Refuse a table with subjects that a model was trained on, whose scores would flatter it."""
     trained = set(map(_loosely, training_subjects))
     if seen := [name for name in table["subject"].unique() if _loosely(name) in trained]:
         raise InputError(
-            f"The model was trained on {len(seen)} of the table's subjects "
+            f"the model was trained on {len(seen)} of the table's subjects "
             f"({', '.join(seen[:10])}{', ...' * (len(seen) > 10)}), so its scores would be too "
             "good. Remove their rows, or pass --allow-training-subjects."
         )

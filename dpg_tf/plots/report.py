@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -51,13 +52,13 @@ def write_report(
 
 def draw_scores(figures: pd.DataFrame, title: str, benchmark: str | None = None) -> Figure:
     """ICC and MAE per AU: a bar per variant, with the spread over seeds and the paper's figure."""
-    bars = figures["variant"].nunique() * figures["au"].nunique()
-    figure = Figure((min(max(7, 2 + bars * 0.14), 20), 6), layout="constrained")
+    count = figures["variant"].nunique() * figures["au"].nunique()
+    figure = Figure((min(max(7, 2 + count * 0.14), 20), 6), layout="constrained")
     panels = figure.subplots(len(report.METRICS), sharex=True)
     for axes, (metric, name) in zip(panels, report.METRICS.items(), strict=True):
         mean, spread = report.summary(figures, metric)
         places = _grouped_bars(axes, mean, colormaps["tab10"](np.arange(len(mean)) % 10))
-        handles: list[object] = [*axes.containers]
+        handles: list[Artist] = [bars[0] for bars in axes.containers]
         names = list(mean.index)
         axes.vlines(*map(np.ravel, (places, mean - spread, mean + spread)), color="black", lw=1)
         if benchmark:
@@ -80,7 +81,8 @@ def draw_labels(counts: pd.DataFrame, title: str) -> Figure:
     axes.set(yscale="log", ylabel="frames", ylim=(0.7, 1.5 * max(counts.max(axis=None), 1)))
     axes.set_title(title, parse_math=False)
     levels = [str(level) for level in counts.columns]
-    figure.legend(axes.containers, levels, title="level", loc="outside right center", frameon=False)
+    handles = [bars[0] for bars in axes.containers]
+    figure.legend(handles, levels, title="level", loc="outside right center", frameon=False)
     return figure
 
 

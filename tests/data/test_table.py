@@ -26,7 +26,7 @@ SAVED_BY_PEOPLE = {
     "excel": "\ufeffsep=;\r\n" + CLEAN.replace(",", ";").replace("\n", "\r\n") + ";;;;\r\n;;;;",
     "old mac": CLEAN.replace("\n", "\r"),
     "tabs": CLEAN.replace(",", "\t"),
-    "titles": 'Coding of AU12, study 2,,\n"by video"\n\n' + CLEAN,
+    "titles": 'Coding of AU12, study 2,,\n"by\nvideo", 27" screen\n\n' + CLEAN,
     "empty rows": CLEAN.replace("\n", "\n\n , ,,\n"),
     "short rows": CLEAN.replace("1,\n", "1\n"),
     "trailing separators": CLEAN.replace("\n", ",\n"),
@@ -73,9 +73,8 @@ def test_gzip(tmp_path):
 
 
 def test_all_problems_come_at_once_with_the_spreadsheets_row_numbers(read):
-    text = (
-        "Title\n\nsubject,video,frame,au1,AU12\na,v,1,7,0\n\na,v,1,x,1.5\n,v,0,0,0\nb,w,1,0,0,4\n"
-    )
+    text = "Title\n\nsubject,video,frame,au1,AU12\na,v,1,7,0\n\na,v,1,x,1.5\n,v,0,0,0\n"
+    text += "b,w,1,0,0,,,4\n"
     with pytest.raises(InputError) as error:
         read(text, videos=True)
     for part in (
@@ -107,7 +106,8 @@ def test_all_problems_come_at_once_with_the_spreadsheets_row_numbers(read):
         ("subject,frame,AU01\na,1e30,0", "column frame"),
         ("subject,frame,AU01,x_0,x_1,x_2,y_0,y_2\na,1,0,1,1,1,1,1", "missing: y_1"),
         ("subject,frame,AU01,x_0,x_1,x_2,y_0,y_1,y_2\na,1,0,1,1,1,1,1,?", "column y_2"),
-        ('subject,frame,AU01\n"a,1,0\nb,1,0', "cannot be read"),
+        ("Title\nsubject,frame,AU01\n" + "a,1,0\n" * 200 + "a,1,0,0,0,0", "row 203 has more cells"),
+        ('subject,frame,AU01\n"a,1,0\nb,1,0', "row 2 opens a quotation"),
         ("subject,frame,AU01\n" + "a,1,8\n" * 30, "and 20 more"),
         (CLEAN.encode("utf-16"), "CSV UTF-8"),
         (b"PK\x03\x04\x14\x00\xff\xfe", "CSV UTF-8"),
