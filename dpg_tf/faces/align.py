@@ -11,6 +11,7 @@ from dpg_tf.faces.region import Region
 _RIGID = [33, 133, 362, 263, 168, 6, 197, 195]
 _SIDE_PER_SPREAD = 6.3  # puts the outer eye corners half a side apart
 _RIGID_HEIGHT = 0.36
+_SAMPLE_SPACING = 1.5  # pixels; bilinear samples this close still take in every pixel
 
 
 def face_region(mesh: np.ndarray) -> Region:
@@ -31,4 +32,5 @@ def crop_face(image: np.ndarray, mesh: np.ndarray, size: int, border: int = 0) -
     """The size x size uint8 crop of a face, with `border` more pixels of context on each side."""
     region = face_region(mesh)
     step, whole = region.side / size, size + 2 * border
-    return region._replace(side=step * whole).sample(image, whole, oversample=math.ceil(step))
+    oversample = max(math.ceil(step / _SAMPLE_SPACING), 2) if step > 1 else 1
+    return region._replace(side=step * whole).sample(image, whole, oversample)

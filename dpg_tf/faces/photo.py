@@ -30,7 +30,9 @@ def photo_frames(path: Path) -> Iterator[Frame]:
         raise InputError(f"{path}: is over the limit of {limit} megapixels.") from error
     except Image.UnidentifiedImageError as error:
         raise InputError(f"{path}: is no photo in a supported format, such as JPEG.") from error
-    except (OSError, SyntaxError, EOFError) as error:
+    except InputError:
+        raise
+    except (OSError, SyntaxError, EOFError, ValueError, TypeError) as error:
         raise InputError(f"{path}: is not a readable photo ({error}).") from error
 
 

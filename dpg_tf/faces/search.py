@@ -13,13 +13,13 @@ from dpg_tf.faces.region import Region
 
 _PERIOD = 0.45  # seconds between looks at each part of the picture
 
-# The detector finds faces down to a twentieth of its window, so large pictures are also searched
+# The detector finds faces down to a share of its window, so large pictures are also searched
 # in tiles: each level's are at most _ZOOM times smaller, and overlap by a face too small before.
-_TILE = 640
+_SMALLEST_FACE = 1 / 20
+_TILE = 720
 _FIRST_TILE = 320  # a photo or first frame can afford finer ones
 _MAX_TILES_ACROSS = 8
 _ZOOM = 4
-_OVERLAP = 0.2
 
 _THUMBNAIL = 64  # the smallest face that a window can show covers 3 x 3 of these pixels
 _CHANGED_LEVELS = 12
@@ -98,17 +98,17 @@ def _pyramid(width: int, height: int, tile: int) -> list[Region]:
     longest = max(width, height)
     zoom = min(longest / tile, _MAX_TILES_ACROSS)
     levels = math.ceil(math.log(zoom, _ZOOM)) if zoom > 1.25 else 0
-    sides = [longest] + [longest / zoom ** (level / levels) for level in range(1, levels + 1)]
+    sides = [longest / zoom ** (level / max(levels, 1)) for level in range(levels + 1)]
     return [
         Region(x, y, side)
-        for side in sides
-        for y in _centres(height, side)
-        for x in _centres(width, side)
+        for side, coarser in zip(sides, [0, *sides], strict=False)
+        for y in _centres(height, side, coarser * _SMALLEST_FACE)
+        for x in _centres(width, side, coarser * _SMALLEST_FACE)
     ]
 
 
-def _centres(length: int, side: float) -> list[float]:
-    if side >= length:
+def _centres(length: int, side: float, overlap: float) -> list[float]:
+    if side >= length - 1:
         return [(length - 1) / 2]
-    steps = math.ceil((length - side) / (side * (1 - _OVERLAP)))
+    steps = math.ceil((length - side) / (side - overlap))
     return (np.linspace(side / 2, length - side / 2, steps + 1) - 0.5).tolist()

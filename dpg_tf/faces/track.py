@@ -143,10 +143,9 @@ def find_faces(image: np.ndarray) -> list[Face]:
 def _convincing(detector_logit: float, fit: Fit) -> bool:
     """Whether the two networks' evidence adds up to a face. Each alone is fooled by lettering.
 
-    A plain face gets a logit of about 2 from the detector and 20 from the mesh, or 4 on this
-    scale, and an exact toss-up gets 0.
+    A plain rendered face gets logits of about 2 and 25, which make 35; a third of that will do.
     """
-    return detector_logit + fit.logit / 10 > 1
+    return 5 * detector_logit + fit.logit > 12
 
 
 def _among(face: Region, others: Iterable[Region]) -> bool:

@@ -18,6 +18,7 @@ MAX_VIDEO_PIXELS = 40_000_000  # 8K is 35 million
 
 _DURATION_SLACK = 0.2  # seconds by which whole files may fall short of their stated duration
 _FALLBACK_RATE = Fraction(25)
+_THREADED_PIXELS = 1920 * 1088  # up to here one thread keeps ahead of the tracker, at less cost
 
 
 def video_frames(path: Path, only: Container[int] | None) -> Iterator[Frame]:
@@ -36,7 +37,10 @@ def video_frames(path: Path, only: Container[int] | None) -> Iterator[Frame]:
                 continue
             width, height = _square_pixels(frame.width, frame.height, aspect)
             check_size(path, width, height, MAX_VIDEO_PIXELS)
-            image = reformatter.reformat(frame, width, height, "rgb24", threads=1).to_ndarray()
+            try:
+                image = reformatter.reformat(frame, width, height, "rgb24", threads=1).to_ndarray()
+            except av.FFmpegError as error:
+                raise InputError(f"{path}: its colours cannot be converted to RGB.") from error
             yield Frame(number, timestamp, image if turn is None else _upright(image, turn))
         if container.format.name == "gif" and _lacks_gif_trailer(path):
             faults.append("the GIF is cut short")
@@ -80,7 +84,8 @@ def _decode(
     container: InputContainer, stream: av.VideoStream, faults: list[str]
 ) -> Iterator[av.VideoFrame]:
     """The frames that can be decoded. What goes wrong on the way is added to `faults`."""
-    stream.thread_type = "AUTO"
+    if stream.width * stream.height > _THREADED_PIXELS:
+        stream.thread_type = "AUTO"
     end = 0.0
     try:
         for packet in container.demux():  # of all streams, since the sound may outlast the video
@@ -113,7 +118,9 @@ def _stated_seconds(container: InputContainer, stream: av.VideoStream) -> float:
     family = container.format.name.split(",")[0]
     if family == "avi":  # FFmpeg scales an AVI's duration down to what is left of the file
         return float(stream.frames * (stream.time_base or 0))
-    return (container.duration or 0) / av.time_base if family in ("mov", "matroska", "flv") else 0
+    if family not in ("mov", "matroska", "flv"):
+        return 0
+    return ((container.duration or 0) + min(container.start_time or 0, 0)) / av.time_base
 
 
 def _lacks_gif_trailer(path: Path) -> bool:

@@ -94,7 +94,8 @@ def predict(
         lengths.append((len(cells) - start) // len(stream.columns.names))
     names = stream.columns.names
     table = pd.DataFrame(np.frombuffer(cells).reshape(-1, len(names)), columns=names)
-    table = table.astype({name: "int64" for name in WHOLE_NUMBERS if name in names})
+    for name in table.columns.intersection(WHOLE_NUMBERS):
+        table[name] = table[name].astype("int64")
     if is_batch(paths, sources):
         table[SOURCE] = pd.Series([source.name for source in sources]).repeat(lengths).array
     table.attrs = faults

@@ -46,12 +46,12 @@ class Batch:
     def __init__(self, stream: Stream, outputs: Outputs, neutral: Path | int | None) -> None:
         self._stream, self._outputs = stream, outputs
         self._photos = [neutral] if isinstance(neutral, Path) else []
-        self._settings: dict[str, Any] = asdict(stream.columns)
+        self._settings: dict[str, Any] = {
+            **asdict(stream.columns),
+            **{name: getattr(outputs, name) for name in ("plot", "overlay", "events")},
+            "neutral": describe_input(neutral, [neutral]) if isinstance(neutral, Path) else neutral,
+        }
         del self._settings["aus"], self._settings["calibrated"]
-        self._settings["neutral"] = (
-            describe_input(neutral, [neutral]) if isinstance(neutral, Path) else neutral
-        )
-        self._settings["events"] = outputs.events
         shard = "-{}-of-{}".format(*outputs.shard) if outputs.shard else ""
         self._parts = outputs.out.parent / f".{outputs.out.name}{shard}.parts"
 
@@ -147,13 +147,9 @@ class Batch:
             )
 
     def _refuse_other_shard(self, record: Record) -> None:
+        own = record.settings["shard"]
         other = stored(self._outputs.out).get("settings", {}).get("shard")
-        if (
-            other
-            and self._outputs.shard
-            and other != record.settings["shard"]
-            and not self._outputs.overwrite
-        ):
+        if own and other and own != other and not self._outputs.overwrite:
             raise InputError(
                 f"{self._outputs.out}: holds shard {other[0]}/{other[1]}; give each shard a file "
                 "of its own, or all of them one folder."
@@ -172,10 +168,9 @@ class Batch:
     def _rows(self, job: _Job, record: Record) -> Iterator[Row]:
         aus = self._stream.columns.aus
         with open_overlay(job.overlay, aus) if job.overlay else nullcontext() as add_to_overlay:
+            measurements = progress.over_frames(self._stream, job.source, bool(job.overlay))
             try:
-                for measurement in progress.over_frames(
-                    self._stream, job.source, bool(job.overlay)
-                ):
+                for measurement in measurements:
                     if add_to_overlay:
                         add_to_overlay(measurement)
                     yield from measurement.rows

@@ -13,6 +13,7 @@ from dpg_tf.inference.columns import AU_DECIMALS, au_names
 from dpg_tf.inference.model import Model
 from dpg_tf.inference.outputs import Outputs, refuse_overwriting
 from dpg_tf.inference.record import Record, describe_input, describe_model
+from dpg_tf.labels import blaming
 
 
 def predict_landmarks(
@@ -31,10 +32,8 @@ def predict_landmarks(
             "reads pixels; give it videos or photos."
         )
     table = read_table(path, labelled=False)
-    try:
+    with blaming(path):
         intensities = predict_table(model.runner, table)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
     values = model.with_bounds(intensities).astype(float).round(AU_DECIMALS)
     keys = table[["subject", "video", "frame"]]
     found = np.isfinite(intensities).all(axis=1).astype("int64")

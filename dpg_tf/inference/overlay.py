@@ -36,7 +36,7 @@ def _draw_face(image: np.ndarray, face: Face, intensities: dict[str, float]) -> 
     left, top, width, height = map(round, face.box)
     colour = _COLOURS[face.face_id % len(_COLOURS)]
     lines = len(intensities) + 1
-    line = int(np.clip(1.2 * height / lines, *_LINE_PIXELS))
+    line = int(np.clip(height / 12, *_LINE_PIXELS))
     cv2.rectangle(image, (left, top), (left + width, top + height), colour, line // 10)
 
     panel_width, panel_height, gap = _PANEL_LINES * line, lines * line + line // 3, line // 3

@@ -99,9 +99,10 @@ class Stream:
         the first push.
         """
         _check_image(image)
+        now = time.monotonic()
         if self._pushed is None:
-            self._start = time.monotonic()
-        timestamp = time.monotonic() - self._start if timestamp is None else float(timestamp)
+            self._start = now
+        timestamp = now - self._start if timestamp is None else float(timestamp)
         number, earliest, _ = self._pushed or (0, -math.inf, None)
         if not math.isfinite(timestamp) or timestamp < earliest:
             raise InputError(

@@ -1,0 +1,46 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from dpg_tf.cli import main
+from tests.clips import person, write_video
+
+STORED = Path(__file__).parents[1] / "models/stored/format-1"
+
+
+@pytest.fixture(scope="session")
+def model(tmp_path_factory):
+    """Small and random, so its outputs depend on the crop and on the state; with intervals."""
+    folder = shutil.copytree(STORED / "pixels", tmp_path_factory.mktemp("models") / "pixels")
+    info = json.loads((folder / "model.json").read_text())
+    radii = {au: [0.5, 0.5] for au in info["aus"]}
+    info["intervals"] = {"coverage": 0.9, "edges": [1], "radii": radii}
+    (folder / "model.json").write_text(json.dumps(info))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def clip(tmp_path_factory):
+    return write_video(tmp_path_factory.mktemp("clips") / "clip.mp4", person(0)[:40])
+
+
+@pytest.fixture
+def study(tmp_path):
+    """A folder of three short videos and a photo."""
+    folder = tmp_path / "study"
+    (folder / "day 2").mkdir(parents=True)
+    for who, name in enumerate(["p2.mp4", "p10.mkv", "day 2/p2.mp4"]):
+        write_video(folder / name, person(who)[:4])
+    Image.fromarray(person(3)[0]).save(folder / "портрет.png")
+    (folder / "notes.txt").write_text("not a video")
+    (folder / "._p2.mp4").write_text("macOS leaves these")
+    return folder
+
+
+@pytest.fixture
+def dpg(model):
+    """Runs `dpg predict` with the small model and returns the exit status."""
+    return lambda *args: main(["predict", "--model", str(model), *map(str, args)])
