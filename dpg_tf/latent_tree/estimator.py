@@ -50,7 +50,7 @@ class LatentTree:
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn the structure and the parameters. Constant columns of X are left out."""
-        self._check_params()
+        self.check_params()
         features = as_features(X)
         labels = as_labels(y, len(features))
         _check_training_data(features, labels, column_names(y))
@@ -151,7 +151,7 @@ class LatentTree:
             input_tags=utils.InputTags(allow_nan=True),
         )
 
-    def _check_params(self) -> None:
+    def check_params(self) -> None:
         if not isinstance(self.n_states, Integral) or not 2 <= self.n_states <= MAX_STATES:
             raise InputError(
                 f"n_states must be a whole number from 2 to {MAX_STATES}; "

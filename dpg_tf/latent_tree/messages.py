@@ -71,7 +71,7 @@ def log_evidence(node: Node, frames: Frames, children: tuple[Belief, ...]) -> np
     if node.features:
         weights = gaussian_weights(node.means, node.variances).swapaxes(0, 1)
         powers = frames.powers[list(node.features)]
-        logs = weights.reshape(node.n_states, -1) @ powers.reshape(-1, len(frames))
+        logs = weights.reshape(node.n_states, -1) @ powers.reshape(3 * len(powers), -1)
     else:
         logs = np.zeros((node.n_states, len(frames)))
     for child in children:
