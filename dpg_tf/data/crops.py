@@ -99,7 +99,7 @@ def _make(files: list[CropFile], folder: Path) -> None:
         )
     total, stopped = sum(len(file.frames) for file in files), Event()
     log.info(
-        "Finding faces in %s frames of %d videos; cached in %s", f"{total:,}", len(files), folder
+        "Finding faces in %s frames of %d video(s); cached in %s", f"{total:,}", len(files), folder
     )
     bar = tqdm(desc="Finding faces", total=total, unit="frame", disable=None)
 
