@@ -19,7 +19,7 @@ _MIN_CONTRAST = 0.05
 _BETWEEN_EYES = 168
 _HAIRLINE = [127, 162, 21, 54, 103, 67, 109, 10, 338, 297, 332, 284, 251, 389, 356]
 _HAIR_REACH = np.linspace(0.1, 0.3, 6, dtype=np.float32)[:, None, None]
-_LOG_LEVELS = np.log(np.arange(256, dtype=np.float32) + 20)  # the offset calms noise in shadows
+_SHADOW = np.float32(20)  # added before the logarithm, to calm the noise in shadows
 
 
 class Look(NamedTuple):
@@ -37,7 +37,7 @@ def look_of(image: np.ndarray, fit: Fit) -> Look:
     colours = cv2.remap(
         blurred, places[None].astype(np.float32), None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
     )
-    logs = _LOG_LEVELS[colours.ravel()]
+    logs = np.log(colours.ravel() + _SHADOW)
     return Look(logs, max(_spread(logs), _MIN_CONTRAST))
 
 

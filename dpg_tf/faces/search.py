@@ -37,7 +37,7 @@ class _Watch:
         """Whether anything but the known faces has changed since this last said so."""
         now = self.window.sample(image, _THUMBNAIL, 2, cv2.BORDER_CONSTANT)
         if self.searched is not None:
-            changed = (cv2.absdiff(now, self.searched) > _CHANGED_LEVELS).any(axis=2)
+            changed = cv2.absdiff(now, self.searched).max(axis=2) > _CHANGED_LEVELS
             for face in known:
                 reach = face.side / REGION_PER_FACE / 2
                 corners = np.add([face.x, face.y], [[-reach], [reach]])

@@ -14,6 +14,7 @@ from dpg_tf.faces.search import Search
 from dpg_tf.faces.trail import Sighting, Trail
 
 _REFIT_DISTANCE = 0.06  # a mesh is fitted again if its face moved this far within the region
+_CLEAR_LOGIT = 16  # the mesh gives rendered faces over 20 when nothing covers them
 _EMERGING_SECONDS = 0.45  # for so long, a face that comes out of cover may look like a stranger
 
 
@@ -122,13 +123,12 @@ class FaceTracker:
                     self._trails.remove(young[seen])
 
     def _awaited(self, seen: Sighting, found: dict[Trail, Sighting]) -> bool:
-        """Whether to wait with a new id, as this may be a lost face, half behind another."""
-        if not _crowded(seen, found.values()):
-            return False
+        """Whether to wait with a new id, as this may be a lost face that is half covered."""
+        unclear, crowded = seen.fit.logit < _CLEAR_LOGIT, _crowded(seen, found.values())
         for trail in self._lost(found):
-            if trail.crowded and trail.reaches(seen):
-                if trail.awaited and seen.timestamp - trail.awaited[-1] > _EMERGING_SECONDS / 2:
-                    trail.awaited = []  # that was on its way in
+            if trail.awaited and seen.timestamp - trail.awaited[-1] > _EMERGING_SECONDS / 2:
+                trail.awaited = []  # that was on its way in
+            if (unclear or trail.awaited or (crowded and trail.crowded)) and trail.reaches(seen):
                 trail.awaited.append(seen.timestamp)
                 if seen.timestamp - trail.awaited[0] < _EMERGING_SECONDS:
                     return True

@@ -39,7 +39,7 @@ class Trail:
         self.last = first
         self.crowded = False
         self.awaited: list[float] = []
-        """The times at which a face that may be this one has shown behind another."""
+        """The times at which a face that may be this one has shown, half covered."""
         self._album = deque([first], maxlen=_ALBUM_LOOKS)  # other poses, for when it comes back
         self._velocity = 0j
         self._steps = 0

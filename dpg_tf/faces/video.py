@@ -99,7 +99,7 @@ def _decode(
         faults.append(f"the video is unreadable after {end:.1f} s ({error.strerror})")
     yield from _decode_packet(stream, None, faults)
     stated = _stated_seconds(container, stream)
-    if stated - end > max(_DURATION_SLACK, 2 / (stream.average_rate or _FALLBACK_RATE)):
+    if stated - end > max(_DURATION_SLACK, 2 / float(stream.average_rate or _FALLBACK_RATE)):
         faults.append(f"the video is cut short at {end:.1f} s of {stated:.1f} s")
 
 

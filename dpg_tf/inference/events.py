@@ -35,7 +35,7 @@ def find_events(table: pd.DataFrame, level: float = 1.0) -> pd.DataFrame:
     return pd.DataFrame(events, columns=names)
 
 
-def _episodes(values: np.ndarray, times: np.ndarray, level: float) -> Iterator[list[int]]:
+def _episodes(values: np.ndarray, times: np.ndarray, level: float) -> Iterator[np.ndarray]:
     """The rows of each episode's onset, apex and offset."""
     active = values > level / 2
     joined = active[:-1] & active[1:] & (np.diff(times) <= STATE_SECONDS)
@@ -44,4 +44,4 @@ def _episodes(values: np.ndarray, times: np.ndarray, level: float) -> Iterator[l
     for onset, offset in zip(onsets, offsets, strict=True):
         apex = onset + values[onset : offset + 1].argmax()
         if values[apex] >= level:
-            yield [onset, apex, offset]
+            yield np.array([onset, apex, offset])

@@ -1,6 +1,5 @@
 """The model as prediction sees it: local or served, what it is fed, and its error bounds."""
 
-import re
 from pathlib import Path
 
 import numpy as np
@@ -26,8 +25,7 @@ class Model:
             from dpg_tf.serving.client import open_server
 
             self.runner = served = open_server(server)
-            self.name = re.sub(r"//[^/]*@", "//", server)  # a password stays out of side files
-            self.version = str(served.version)
+            self.name, self.version = server, str(served.version)
         else:
             raise InputError("Give a model folder or a server, not both.")
         self.info = self.runner.info

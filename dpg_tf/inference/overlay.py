@@ -8,7 +8,7 @@ from pathlib import Path
 import av
 import cv2
 import numpy as np
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import Colorspace, VideoReformatter
 from PIL import Image
 
 from dpg_tf.aus import MAX_LEVEL
@@ -22,6 +22,7 @@ _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _LINE_PIXELS = (11, 40)
 _PANEL_LINES = 7  # the panel's width, of which the name takes _NAME_LINES
 _NAME_LINES = 3
+_X264 = {"preset": "superfast", "tune": "zerolatency"}  # holds no frames back, so little memory
 _TICK = Fraction(1, 90_000)
 
 
@@ -74,8 +75,9 @@ def open_overlay(path: Path, aus: Sequence[str]) -> Iterator[Callable[[Measureme
 class _Video:
     def __init__(self, container: av.container.OutputContainer) -> None:
         self._container = container
-        self._stream = container.add_stream("libx264", options={"preset": "superfast", "bf": "0"})
+        self._stream = container.add_stream("libx264", options=_X264)
         self._stream.time_base = self._stream.codec_context.time_base = _TICK
+        self._stream.codec_context.colorspace = 1  # BT.709, which players assume for HD
         self._reformatter = VideoReformatter()
         self._pts, self._step = -1, round(1 / (25 * _TICK))
 
@@ -87,7 +89,7 @@ class _Video:
             self._step = pts - self._pts
         frame = av.VideoFrame.from_ndarray(image, "rgb24")
         frame = self._reformatter.reformat(
-            frame, stream.width, stream.height, "yuv420p", dst_colorspace="ITU709"
+            frame, stream.width, stream.height, "yuv420p", dst_colorspace=Colorspace.ITU709
         )
         frame.pts, frame.time_base, self._pts = pts, _TICK, pts
         self._mux(frame)

@@ -201,10 +201,10 @@ class Stream:
                 inputs[spell].append(face_input)
         outputs = {}
         for spell, sequence in inputs.items():
-            values, spell.state = self.model.runner.run(
+            levels, spell.state = self.model.runner.run(
                 np.stack(sequence), spell.state, spell.offset
             )
-            outputs[spell] = iter(self.model.with_bounds(values))
+            outputs[spell] = iter(self.model.with_bounds(levels))
         measurements = []
         for (frame, faces, _), owners in zip(chunk, spells, strict=True):
             values = [next(outputs[spell]) for spell in owners]
@@ -236,7 +236,7 @@ class Stream:
 
 
 def _check_image(image: np.ndarray) -> None:
-    shape, dtype = getattr(image, "shape", ()), getattr(image, "dtype", type(image).__name__)
+    shape, dtype = np.shape(image), getattr(image, "dtype", type(image).__name__)
     if dtype != np.uint8 or len(shape) != 3 or shape[2] != 3 or 0 in shape:
         raise InputError(
             f"An image must be a uint8 RGB array, (height, width, 3). Received {dtype}, {shape}."

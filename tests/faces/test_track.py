@@ -1,4 +1,5 @@
 import hashlib
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -91,6 +92,13 @@ def test_people_keep_their_ids_when_they_cross(front, back):
     assert ids(tracked)[:10] == ids(tracked)[-10:] == [[0, 1]] * 10
     assert all(seen in ([0], [0, 1]) for seen in ids(tracked))
     assert [centre(found[0])[0] for found in tracked] == pytest.approx(lefts + 100, abs=25)
+
+
+def test_a_face_keeps_its_id_when_something_passes_in_front():
+    board = np.full((360, 250, 3), (190, 140, 120), np.uint8)
+    lefts = range(0, 640, 15)
+    images = (scene((person(3)[i], 300, 50), (board, left, 0)) for i, left in enumerate(lefts))
+    assert [seen for seen, _ in groupby(ids(track(images, fps=30)))] == [[0], [], [0]]
 
 
 def test_ids_survive_a_short_gap_but_not_a_long_one():

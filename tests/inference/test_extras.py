@@ -65,5 +65,6 @@ def test_the_overlay_keeps_the_timing_and_draws_only_by_faces(dpg, tmp_path):
     assert dpg(video, "-o", tmp_path / "a.csv", "--overlay") == 0
     frames = list(read_frames(tmp_path / "a.overlay.mp4"))
     assert [frame.timestamp for frame in frames] == pytest.approx(times)
+    assert np.abs(frames[0].image[280:300, :100] - images[0][280:300, :100].astype(int)).mean() < 5
     change = [np.abs(frame.image[:, 260:].astype(int) - GREY) for frame in frames]
     assert change[0][:, :60].max() > 50 and change[0][:, 200:].max() < 6 and change[-1].max() < 6
