@@ -75,15 +75,22 @@ def _varies(levels: np.ndarray) -> np.ndarray:
 
 
 def _autocorrelation_time(levels: np.ndarray, recording: np.ndarray) -> float:
-    """tau = 1 + 2 * the sum of the autocorrelations, over pairs of rows of one recording."""
-    centred = np.nan_to_num(levels - np.nanmean(levels, dtype=float))
-    variance = centred @ centred
+    """tau = 1 + 2 * the sum of the autocorrelations, over pairs of rows of one recording.
+
+    What is correlated is the one-hot code of the level, since that is what Eq. 2 counts.
+    """
+    known = ~np.isnan(levels)
+    level, recording = levels[known].astype(np.int8), recording[known]
+    shares = np.bincount(level) / len(level)
+    # The product of two centred one-hot codes is (a == b) + offset(a) + offset(b).
+    offset = (shares @ shares / 2 - shares)[level]
+    variance = (1 - shares @ shares) * len(level)
     tau, lag = 1.0, 1
-    while variance and lag < len(centred):
+    while variance and lag < len(level):
         width = 1 + 2 * (lag // 16)  # the curve is smooth: one lag stands for its neighbours
-        middle = lag + width // 2
-        paired = recording[middle:] == recording[:-middle]
-        correlation = (centred[middle:] * paired) @ centred[:-middle] / variance
+        a, b = slice(lag + width // 2, None), slice(None, -lag - width // 2)
+        paired = recording[a] == recording[b]
+        correlation = ((level[a] == level[b]) + offset[a] + offset[b]) @ paired / variance
         if correlation < _CORRELATION_FLOOR:
             break
         tau += 2 * width * correlation

@@ -129,8 +129,16 @@ def _check_size(given: Frames, varying: int, method: str) -> None:
 
 def _explain(posterior: GraphPosterior, columns: np.ndarray) -> None:
     """Say what the user would not guess from the graphs."""
-    if idle := [name for column, name in enumerate(posterior.names) if column not in columns]:
+    if len(columns) == 1:
+        log.info("Fewer than two AUs vary, so the one graph has no edges.")
+    elif idle := np.delete(posterior.names, columns).tolist():
         log.info("No edges for AUs that never vary: %s.", ", ".join(idle))
+    if posterior.coverage < 0.1:
+        log.info(
+            "The labels single out no graph: those kept hold %.2g%% of the posterior. "
+            "The edge probabilities say more.",
+            100 * posterior.coverage,
+        )
     if len(columns) > MAX_UNLIMITED_NODES:
         log.info(
             "With %d AUs, each has at most %d parents, out of its %d best candidates.",

@@ -116,7 +116,7 @@ class OrderedDags(NamedTuple):
         return new_rank, tf.reduce_sum(sign * logits, -1)
 
     def _draw_parents(self, allowed: tf.Tensor, noise: tf.Tensor) -> tf.Tensor:
-        """A subset of each code, in proportion to its score: one uniform number decides all bits."""
+        """A subset of each code, in proportion to its score. One random number decides it."""
 
         def decide(k: tf.Tensor, code: tf.Tensor, noise: tf.Tensor) -> tuple[tf.Tensor, ...]:
             keep = lookup(self.keep, code, k * tf.shape(code)[-1] + tf.range(tf.shape(code)[-1]))

@@ -1,4 +1,4 @@
-"""`method="single-chain"`: the paper's sampler, one chain that changes one edge a step (Eq. 3-4)."""
+"""`method="single-chain"`: the paper's sampler, which changes one edge a step (Eq. 3-4)."""
 
 from typing import NamedTuple
 

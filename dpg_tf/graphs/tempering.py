@@ -1,96 +1,113 @@
 """`method="mh"`: many ladders of chains with replica exchange, run until they agree."""
 
 import logging
+from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
 import tensorflow_probability as tfp
 
-from dpg_tf.graphs.convergence import RUNS, TOLERANCE, ConvergenceError, disagreement
-from dpg_tf.graphs.families import Families
+from dpg_tf.graphs.convergence import RUNS, ConvergenceError, disagreement
+from dpg_tf.graphs.families import MAX_UNLIMITED_NODES, Families
 from dpg_tf.graphs.kernel import State, draw_seed, metropolis_hastings
 from dpg_tf.graphs.moral import moralise
 from dpg_tf.graphs.moves import OrderedDags
 from dpg_tf.graphs.posterior import Diagnostics
 
-CHAINS = 384
-MAX_STEPS = 50_000
+# The chains advance in blocks of this many records.
 _RECORDS = 30
-_THINNING = 5  # odd, so that the records see both the even and the odd exchanges
-_BLOCK = _RECORDS * _THINNING
-_TUNING_BLOCKS = 3
-_FIRST_CHECK = 6  # blocks
+# After so many blocks, stop if the runs differ by no more than so much; after the last, give up.
+CHECKS = {12: 0.03, 21: 0.03, 33: 0.08, 48: 0.08, 70: 0.08, 100: 0.08, 150: 0.08, 220: 0.08}
 
 log = logging.getLogger(__name__)
 
 
-def sample_tempered(families: Families, rng: np.random.Generator) -> tuple[np.ndarray, Diagnostics]:
-    """(samples, M) codes. The ladders share nothing but their temperatures."""
-    with tf.device("CPU"):  # the steps are too small for a GPU
-        ladders = _Ladders(families, rng)
-        for _ in range(_TUNING_BLOCKS):
-            ladders.even_out(ladders.advance()[2])
+class _Plan(NamedTuple):
+    chains: int
+    thinning: int  # odd, so that the records see both the even and the odd exchanges
+    compared_graphs: int
 
-        blocks: list[tuple[np.ndarray, ...]] = []
-        while True:
-            blocks += [ladders.advance() for _ in range(max(_FIRST_CHECK, len(blocks) // 2))]
-            dags, accepted, swapped = map(np.stack, zip(*blocks[len(blocks) // 5 :], strict=True))
-            dags = np.moveaxis(dags, 2, 0).reshape(-1, families.nodes)  # ladder by ladder
-            graphs = moralise(families.parent_masks(dags)).reshape(RUNS, -1, families.nodes)
-            on_graphs, on_edges = disagreement(graphs)
-            steps = (_TUNING_BLOCKS + len(blocks)) * _BLOCK
-            log.debug("%d steps: %.3f %.3f", steps, on_graphs, on_edges)
-            if max(on_graphs, on_edges) <= TOLERANCE:
-                return dags, Diagnostics(
-                    samples=len(dags),
-                    steps=steps,
-                    acceptance_rate=float(accepted.mean()),
-                    swap_rates=swapped.mean(axis=0).tolist(),
-                    runs=RUNS,
-                    graph_disagreement=on_graphs,
-                    edge_disagreement=on_edges,
-                )
-            if steps >= MAX_STEPS:
-                raise ConvergenceError(
-                    f"the graph sampler did not converge in {steps:,} steps: its {RUNS} runs "
-                    f"differ by {on_graphs:.2f} on graphs and {on_edges:.2f} on edges, and "
-                    f"{TOLERANCE} is allowed. Use method 'exact' (up to 16 AUs), fewer AUs, or a "
-                    "smaller frame weight."
-                )
+
+# Many AUs need long chains more than many chains, and spread their posterior over more graphs.
+_FEW_AUS, _MANY_AUS = _Plan(384, 5, 200), _Plan(96, 21, 20)
+
+
+def sample_tempered(families: Families, rng: np.random.Generator) -> tuple[np.ndarray, Diagnostics]:
+    """(samples, M) codes. Each run is a quarter of the ladders, which are all independent."""
+    plan = _FEW_AUS if families.nodes <= MAX_UNLIMITED_NODES else _MANY_AUS
+    ladders = _Ladders(families, plan, rng)
+    blocks: list[_Block] = []
+    for length, tolerance in CHECKS.items():
+        blocks += [ladders.advance() for _ in range(length - len(blocks))]
+        kept = _Block(*map(np.stack, zip(*blocks[length // 3 :], strict=True)))
+        dags = np.moveaxis(kept.dags, 2, 0).reshape(-1, families.nodes)  # ladder by ladder
+        graphs = moralise(families.parent_masks(dags)).reshape(RUNS, -1, families.nodes)
+        on_graphs, on_edges = disagreement(graphs, plan.compared_graphs)
+        if max(on_graphs, on_edges) <= tolerance:
+            return dags, Diagnostics(
+                samples=len(dags),
+                steps=ladders.steps,
+                acceptance_rate=float(kept.acceptance_rate.mean()),
+                swap_rates=kept.swap_rates.mean(axis=0).tolist(),
+                runs=RUNS,
+                graph_disagreement=on_graphs,
+                edge_disagreement=on_edges,
+            )
+        standing = (
+            f"after {ladders.steps:,} steps its {RUNS} runs differ by {on_graphs:.3f} on graphs "
+            f"and {on_edges:.3f} on edges, above {tolerance}"
+        )
+        log.info("The graph sampler has not settled yet: %s.", standing)
+    raise ConvergenceError(
+        f"the graph sampler did not converge: {standing}. Use method 'exact' (up to "
+        f"{MAX_UNLIMITED_NODES} AUs), fewer AUs, or a smaller frame weight."
+    )
+
+
+class _Block(NamedTuple):
+    dags: np.ndarray  # (records, ladders, M), at the posterior's own temperature
+    acceptance_rate: np.ndarray
+    swap_rates: np.ndarray
 
 
 class _Ladders:
     """Chains of shape (temperatures, ladders), which start from random orders and no edges."""
 
-    def __init__(self, families: Families, rng: np.random.Generator) -> None:
+    def __init__(self, families: Families, plan: _Plan, rng: np.random.Generator) -> None:
         self._target, self._rng = OrderedDags.of(families), rng
-        rank = rng.random((CHAINS, families.nodes)).argsort().astype(np.int32)
-        # The hottest chains must find all orders about equally good.
+        self._thinning = plan.thinning
+        self.steps = 0
+        rank = rng.random((plan.chains, families.nodes)).argsort().astype(np.int32)
         spread = self._target.tempered_log_prob(rank, rank).numpy().std()
-        hottest = min(2 / max(spread, 1), 0.5)
-        needed = -np.log(hottest) * np.sqrt(families.nodes) / 2
-        rungs = next((count for count in (4, 8, 12, 16) if count >= needed), 24)
-        self._betas = np.geomspace(1, hottest, rungs)
-        rank = rank.reshape(rungs, -1, families.nodes)
+        self._betas = tf.constant(_inverse_temperatures(spread, families.nodes))
+        rank = rank.reshape(len(self._betas), -1, families.nodes)
         self._state = [tf.constant(rank), tf.zeros_like(rank)]
 
-    def advance(self) -> tuple[np.ndarray, ...]:
-        """One block: the cold DAGs (records, ladders, M), their acceptance rate, the swap rates."""
-        self._state, *trace = _run_block(
-            self._target, tf.constant(self._betas), self._state, draw_seed(self._rng)
-        )
-        return tuple(part.numpy() for part in trace)
+    def advance(self) -> _Block:
+        with tf.device("CPU"):  # the steps are too small for a GPU
+            self._state, *trace = _run_block(
+                self._target, self._betas, self._state, self._thinning, draw_seed(self._rng)
+            )
+        self.steps += _RECORDS * self._thinning
+        return _Block(*(part.numpy() for part in trace))
 
-    def even_out(self, swap_rates: np.ndarray) -> None:
-        """Move the inner temperatures so that all neighbours exchange equally often."""
-        barrier = np.cumsum([0, *(1.01 - swap_rates)])
-        even = np.linspace(0, barrier[-1], len(barrier))
-        self._betas = np.exp(np.interp(even, barrier, np.log(self._betas)))
+
+def _inverse_temperatures(spread: float, nodes: int) -> np.ndarray:
+    """From 1 down to where random orders, whose log scores differ by `spread`, are about level.
+
+    Chains find new modes only in the warmest stretch, so most rungs stand there. The colder ones
+    just hand the best mode down; tuning for equal swap rates would waste rungs on them.
+    """
+    span = np.log(max(spread / 3, 2))
+    # Few sizes, since each is compiled anew.
+    rungs = next((count for count in (4, 8) if count >= span * np.sqrt(nodes) / 3), 12)
+    height, warm = np.linspace(1, 0, rungs), min(span, 4)
+    return np.exp(warm * (height - 1) + (span - warm) * (height**5 - 1))
 
 
 @tf.function(jit_compile=True, autograph=False)
 def _run_block(
-    target: OrderedDags, betas: tf.Tensor, state: State, seed: tf.Tensor
+    target: OrderedDags, betas: tf.Tensor, state: State, thinning: int, seed: tf.Tensor
 ) -> tuple[State, tf.Tensor, tf.Tensor, tf.Tensor]:
     kernel = tfp.mcmc.ReplicaExchangeMC(
         target_log_prob_fn=None,
@@ -105,8 +122,8 @@ def _run_block(
         _RECORDS,
         state,
         kernel=kernel,
-        num_burnin_steps=_THINNING - 1,
-        num_steps_between_results=_THINNING - 1,
+        num_burnin_steps=thinning - 1,
+        num_steps_between_results=thinning - 1,
         trace_fn=lambda _, results: (
             results.pre_swap_replica_results.is_accepted[0],
             results.is_swap_accepted_adjacent,
