@@ -11,7 +11,7 @@ from benchmarks.measure import Result
 
 from dpg_tf.cli.guard import guarded
 
-SUITES = ("video", "head", "serving", "graphs", "training", "tree")
+SUITES = ("video", "head", "serving", "graphs", "data", "training", "tree")
 
 
 def row(result: Result) -> str:

@@ -104,9 +104,10 @@ class ProbGraphConv(keras.layers.Layer):
         """The same with the node axis first, where each product is one plain matrix product."""
         shape = (*ops.shape(nodes)[:-1], self.units)
         projected = ops.matmul(ops.reshape(nodes, (-1, nodes.shape[-1])), self.kernel)
-        rows, shares = (ops.cast(m, self.compute_dtype) for m in (self._rows, self._shares))
-        convolved = ops.sigmoid(ops.matmul(rows, ops.reshape(projected, (self.n_nodes, -1))))
-        return ops.reshape(ops.matmul(shares, convolved), shape)
+        # sigmoid(x) = 1/2 + tanh(x/2)/2. tanh is quicker, and the constant matrices do the halving.
+        rows, shares = (ops.cast(m / 2, self.compute_dtype) for m in (self._rows, self._shares))
+        convolved = ops.tanh(ops.matmul(rows, ops.reshape(projected, (self.n_nodes, -1))))
+        return ops.reshape(ops.matmul(shares, convolved) + float(self.probs.sum() / 2), shape)
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         return (*input_shape[:-1], self.units)

@@ -96,7 +96,7 @@ class LiteRunner(Runner):
         folder = model_folder(folder)
         self.info = read_info(folder)
         if threads is None:  # on the small encoders, more threads mostly wait for each other
-            threads = _usable_cores() if self.info.architecture.encoder == "resnet50" else 1
+            threads = usable_cores() if self.info.architecture.encoder == "resnet50" else 1
         self._encoders = [
             _LiteFunction(verified(folder, name), threads) for name in self.info.encoder_files
         ]
@@ -113,7 +113,7 @@ class LiteRunner(Runner):
         return intensities, state
 
 
-def _usable_cores() -> int:
+def usable_cores() -> int:
     """A cluster's job may use only some of the machine's cores."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
