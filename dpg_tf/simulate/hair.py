@@ -22,12 +22,12 @@ def paint_hair(rng: Generator, colour: np.ndarray) -> np.ndarray:
     sheen = 0.3 * noise(rng, 0.1, rng.uniform(1, 25)) + 0.3 * noise(rng, 0.6, 4) - 0.3
     strands = colour[:, None, None] * np.exp(sheen)
     ragged = 0.25 * noise(rng, 0.12, 6) + 0.2 * noise(rng, 1.5)
-    hairline = rng.uniform(9.3, 12.5) - rng.uniform(3, 6) * (abs(X) / 7.5) ** rng.uniform(3, 7)
+    hairline = rng.uniform(9.3, 11.4) - rng.uniform(3, 6) * (abs(X) / 7.5) ** rng.uniform(3, 7)
     length = rng.choice([3.0, -3.0, -14.0], p=[0.5, 0.15, 0.35]).item()
     cover = step(1.5 * (Y - hairline + ragged)) * step(Y - length + ragged)
     if rng.random() < 0.28:
         cover = np.maximum(cover, _fringe(rng))
-    outline = 1 - (X / rng.uniform(8.3, 11)) ** 2 - (np.maximum(Y - 4, 0) / 11.5) ** 2
+    outline = 1 - (X / rng.uniform(8.3, 11)) ** 2 - (np.maximum(Y - 4, 0) / 8) ** 2
     behind = step(12 * outline + ragged) * step(Y - length + ragged)
     if rng.random() < 0.08:
         cover, behind = cover * rng.uniform(0, 0.4), 0 * behind
