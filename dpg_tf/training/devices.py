@@ -47,7 +47,8 @@ class Devices:
 
         @tf.function(reduce_retracing=True, autograph=False)
         def everywhere(shards: Any) -> Any:
-            return self.strategy.gather(self.strategy.run(function, args=shards), axis=0)
+            results = self.strategy.run(function, args=shards)
+            return tf.nest.map_structure(lambda part: self.strategy.gather(part, axis=0), results)
 
         def call(*arrays: np.ndarray) -> Any:
             count = len(arrays[0])

@@ -78,9 +78,11 @@ class Examples:
 
     @cached_property
     def neutral(self) -> np.ndarray:
-        """Marks each subject's calmest frames, where no AU is above a trace."""
+        """Marks the calmest of each subject's most fully coded frames, with no AU above a trace."""
         levels = pd.DataFrame(self.labels)
-        activity = levels.mean(axis=1)
+        known = levels.count(axis=1)  # an AU that is not coded may well be active
+        fullest = known == known.groupby(self.subjects).transform("max")
+        activity = levels.mean(axis=1).where(fullest)
         calmest = activity.groupby(self.subjects).transform("quantile", _NEUTRAL_SHARE)
         return ((activity <= calmest) & (levels.max(axis=1) <= _TRACE_LEVEL)).to_numpy()
 

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 
 from dpg_tf.labels import au_columns
-from dpg_tf.models.runner import _usable_cores
+from dpg_tf.models.runner import usable_cores
 from dpg_tf.training.job import Job
 from dpg_tf.training.recipes import RECIPES, Recipe
 
@@ -33,7 +33,7 @@ def _seconds(recipe: Recipe, jobs: Sequence[Job]) -> float:
         frames = len(job.table)
         work = training * recipe.encoder_steps(frames) * recipe.encoder_batch
         work += encoding * frames * (1.5 + recipe.mirror)  # a test set is about half as large
-        backbone = work * (recipe.size / 112) ** 2 / _usable_cores() + _OVERHEAD_SECONDS
+        backbone = work * (recipe.size / 112) ** 2 / usable_cores() + _OVERHEAD_SECONDS
         total += backbone * (len(au_columns(job.table)) if recipe.per_au else 1)
     return total
 

@@ -128,6 +128,8 @@ class Job:
         )
         if len(held_out := table["subject"][examples.held_out].unique()):
             log.info("Held out, to stop early and to calibrate intervals: %s.", _some(held_out))
+            if len(held_out) == 1:
+                log.info("Intervals from one person's errors may cover less of another's labels.")
         elif self.recipe.held_out:
             log.warning("No subject can be spared, so there is no early stopping or interval.")
         return examples

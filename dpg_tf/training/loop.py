@@ -84,9 +84,9 @@ def fit(task: Task, devices: Devices, checkpoint: Path, logs: Path, seed: int) -
     elif task.validate and task.fine_tuning:
         progress.lowest_loss = _held_out_loss(task.validate, devices)
 
-    first, began = progress.step, time.monotonic()
-    with devices.progress_bar(task.name, task.steps, "step", initial=first) as bar:
+    with devices.progress_bar(task.name, task.steps, "step", initial=progress.step) as bar:
         while progress.step < task.steps:
+            began = time.monotonic()
             count = min(round_length(task.steps), task.steps - progress.step)
             batches = islice(task.batches(np.random.default_rng([seed, progress.step])), count)
             figures = {"loss": trainer.run(prefetched(batches), bar.update)}
@@ -95,8 +95,7 @@ def fit(task: Task, devices: Devices, checkpoint: Path, logs: Path, seed: int) -
                 figures["held_out_loss"] = _held_out_loss(task.validate, devices)
             if devices.is_chief:
                 _write_summaries(logs, figures, progress.step)
-                pace = (time.monotonic() - began) / (progress.step - first)
-                _show(task, bar, figures, progress.step, pace)
+                _show(task, bar, figures, progress.step, pace=(time.monotonic() - began) / count)
 
             loss = figures.get("held_out_loss", 0.0)
             if loss <= progress.lowest_loss * _TOLERANCE:

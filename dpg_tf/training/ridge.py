@@ -10,6 +10,7 @@ _PENALTIES = (0.001, 0.01, 0.03, 0.1, 0.3, 1.0, 10.0)
 # All frames of a subject share the errors of their build and of their coder, so a subject's mean
 # says less than its frame count suggests. These are the weights tried for it.
 _BETWEEN_WEIGHTS = (0.05, 0.3, 1.0)
+_IDENTITY_VARIANCES = (0.0, 1.5)  # relative to that between the subjects' neutral faces
 _AVERAGED = 6  # the best few settings: among twenty people, the very best is mostly luck
 
 
@@ -42,7 +43,7 @@ def fit_ridge(
     residuals = labels - start
     joined = np.column_stack([design.basis, residuals - residuals.mean()])
     grams = [rows.T @ rows for rows in (joined[design.folds == k] for k in range(n_folds))]
-    settings = list(product(_BETWEEN_WEIGHTS, (0.0, 1.5)[: 1 + identity], _PENALTIES))
+    settings = list(product(_BETWEEN_WEIGHTS, _IDENTITY_VARIANCES if identity else [0], _PENALTIES))
     weights = np.zeros((n_folds, width, len(settings)))
     predictions = np.tile(start[:, None], len(settings)).astype(float)
     for fold in range(n_folds):
