@@ -12,6 +12,7 @@ from dpg_tf.cli.train import add_training_options, training_options
 from dpg_tf.errors import InputError
 from dpg_tf.evaluation.metrics import defined_mean
 from dpg_tf.models.info import INFO_FILE, sha256
+from dpg_tf.quiet import load_tensorflow
 from dpg_tf.training.job import Options, Split
 
 if TYPE_CHECKING:
@@ -60,6 +61,7 @@ def run_experiment(
     benchmark: str | None,
 ) -> None:
     """`name` is for folders, `title` for people, and `benchmark` picks the published figures."""
+    load_tensorflow()
     from dpg_tf.training.devices import Devices
     from dpg_tf.training.experiment import Experiment
 

@@ -11,6 +11,7 @@ import shlex
 from pathlib import Path
 
 from dpg_tf.models.info import read_info
+from dpg_tf.quiet import load_tensorflow
 from dpg_tf.serving.transport import DEFAULT_NAME
 
 log = logging.getLogger(__name__)
@@ -27,6 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     read_info(args.model)  # a wrong path need not wait for TensorFlow
+    load_tensorflow()
     from dpg_tf.serving.export import export_model
 
     print(export_model(args.model, args.out))

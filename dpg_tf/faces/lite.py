@@ -1,7 +1,5 @@
 """Runs LiteRT networks, quietly."""
 
-import os
-import threading
 from collections import defaultdict
 from functools import cache
 from pathlib import Path
@@ -9,21 +7,16 @@ from pathlib import Path
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
+from dpg_tf.quiet import silenced
+
 _WEIGHTS = Path(__file__).parent / "weights"
-_stderr_lock = threading.Lock()
 
 
 @cache
 def swallow_banner() -> None:
-    """LiteRT announces its CPU delegate once per process, from C, with no switch to stop it."""
-    with _stderr_lock, Path(os.devnull).open("w") as nowhere:
-        stderr = os.dup(2)
-        os.dup2(nowhere.fileno(), 2)
-        try:
-            Interpreter(str(_WEIGHTS / "face_detection_short_range.tflite")).allocate_tensors()
-        finally:
-            os.dup2(stderr, 2)
-            os.close(stderr)
+    """LiteRT announces its CPU delegate once per process."""
+    with silenced():
+        Interpreter(str(_WEIGHTS / "face_detection_short_range.tflite")).allocate_tensors()
 
 
 class _Network:

@@ -15,6 +15,7 @@ from dpg_tf.graphs.frames import Frames
 from dpg_tf.graphs.moral import edge_frequencies, identify, moralise
 from dpg_tf.graphs.posterior import Diagnostics, GraphPosterior
 from dpg_tf.graphs.score import MAX_AUS, parent_limit, score_families
+from dpg_tf.quiet import load_tensorflow
 
 METHODS = ("mh", "exact", "single-chain")
 MAX_FRAME_WEIGHT = 1000
@@ -89,7 +90,7 @@ def _sample(
     if method == "exact" or families.nodes == 1:  # a lone node leaves a chain nowhere to go
         dags = draw_exact(families, rng)
         return dags, Diagnostics(samples=len(dags))
-    # Only the chains need TensorFlow, which takes seconds to load.
+    load_tensorflow()  # only the chains need it
     if method == "mh":
         from dpg_tf.graphs.tempering import sample_tempered
 

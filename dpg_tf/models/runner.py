@@ -11,6 +11,7 @@ from dpg_tf.aus import MAX_LEVEL
 from dpg_tf.errors import InputError
 from dpg_tf.faces.lite import swallow_banner
 from dpg_tf.models.info import HEAD_FILE, ModelInfo, model_folder, read_info, verified
+from dpg_tf.quiet import load_tensorflow
 
 _DEVICES = Path("/dev")
 
@@ -120,10 +121,10 @@ def usable_cores() -> int:
 
 def _has_gpu() -> bool:
     """Whether TensorFlow can use a GPU. It is asked only where a driver shows one."""
-
     shown = any(_DEVICES.glob("nvidia[0-9]*")) or (_DEVICES / "dxg").exists()  # the latter on WSL
     if not shown or os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
         return False
+    load_tensorflow()
     import tensorflow as tf
 
     return bool(tf.config.list_physical_devices("GPU"))

@@ -22,8 +22,9 @@ EXPRESSIONS: dict[str, tuple[float, dict[int, float]]] = {
     "disgust": (2.0, {9: 0.75, 10: 0.75, 4: 0.8, 6: 0.5, 15: 0.3, 17: 0.4, 25: 0.4}),
     "anger": (2.0, {4: 1, 5: 0.25, 9: 0.15, 10: 0.25, 17: 0.25, 25: 0.25}),
     "crying": (1.0, {4: 1, 1: 0.5, 6: 0.8, 9: 0.3, 10: 0.4, 15: 0.4, 20: 0.6, 25: 0.6, 26: 0.3}),
-    "smirk": (0.8, {14: 1, 12: 0.3, 17: 0.25}),
+    "smirk": (1.4, {14: 1, 12: 0.3, 17: 0.25}),
     "doubt": (1.0, {15: 0.9, 17: 1, 1: 0.2, 2: 0.2}),
+    "grimace": (0.6, {20: 1, 25: 0.6, 15: 0.2}),
     "open mouth": (1.0, {25: 0.8, 26: 1}),
 }
 MOUTH_GESTURES = (
@@ -55,6 +56,10 @@ def _lone_au(rng: Generator) -> Moment:
     return {str(rng.choice(ALL_AUS)): rng.uniform(1, MAX_LEVEL)}
 
 
+def _polite_smile(rng: Generator) -> Moment:
+    return {"AU12": rng.uniform(0.5, 2), "AU06": max(rng.normal(0.1, 0.5), 0)}
+
+
 def _syllable(rng: Generator) -> Moment:
     lips = str(rng.choice(MOUTH_GESTURES[:3]))
     return {"AU25": rng.uniform(0, 3), "AU26": rng.uniform(0, 2.2), lips: rng.uniform(0, 0.45)}
@@ -71,8 +76,9 @@ class Habit:
 
 
 HABITS = (
-    Habit(_expression, 0.6, 2.0),
-    Habit(_lone_au, 0.25, 1.5),
+    Habit(_expression, 0.55, 2.0),
+    Habit(_lone_au, 0.28, 1.5),
+    Habit(_polite_smile, 0.13, 2.5),
     Habit(_syllable, 0.2, 0.25, repeats=8),
     Habit(lambda rng: {str(rng.choice(MOUTH_GESTURES)): rng.uniform(0.15, 0.7)}, 0.1, 1.0),
     Habit(lambda rng: {"blink": min(rng.uniform(0.3, 1.4), 1)}, 0.08, 0.25),

@@ -23,6 +23,7 @@ from dpg_tf.simulate.rig import read_rig
 CLIP_FPS = 6  # enough to follow an onset, without rendering near copies
 _PICTURE_SIZE = 200
 
+Seed = tuple[int, ...]
 Script = Callable[[Generator, int], Iterator[tuple[Moment, Scene]]]
 
 
@@ -35,6 +36,10 @@ class Corpus:
     yaw: np.ndarray
     tone: np.ndarray  # (people,)
     glasses: np.ndarray  # (people,)
+
+    @property
+    def found(self) -> np.ndarray:
+        return ~np.isnan(self.levels[..., 0])
 
 
 def photos(rng: Generator, frames: int) -> Iterator[tuple[Moment, Scene]]:
@@ -52,7 +57,7 @@ def clip(rng: Generator, frames: int) -> Iterator[tuple[Moment, Scene]]:
 
 
 def render_corpus(
-    rig: Path, script: Script, people: int, frames: int, size: int, border: int, seed: int
+    rig: Path, script: Script, people: int, frames: int, size: int, border: int, seed: Seed
 ) -> Corpus:
     """The result depends on the seed, and not on the number of cores."""
     job = partial(_render_person, rig, script, frames, size, border, seed)
@@ -69,9 +74,9 @@ def _renderer(rig: Path) -> Renderer:
 
 
 def _render_person(
-    rig: Path, script: Script, frames: int, size: int, border: int, seed: int, number: int
+    rig: Path, script: Script, frames: int, size: int, border: int, seed: Seed, number: int
 ) -> tuple:
-    renderer, rng = _renderer(rig), np.random.default_rng([seed, number])
+    renderer, rng = _renderer(rig), np.random.default_rng([*seed, number])
     person = Person(renderer.population, rng)
     crops = np.zeros((frames, size + 2 * border, size + 2 * border, 3), np.uint8)
     levels, yaw = [], []

@@ -10,6 +10,7 @@ from dpg_tf.simulate.rig import Part, Rig
 EYE_CENTRE = (3.1, 3.55)
 _LIP_LINE = -3.36
 _UPPER_LIP, _LOWER_LIP = 62, 66
+_UPPER_LIDS = [37, 38, 43, 44]
 _LIP_GAP_AT_LEVEL = (0.1, 0.22, 0.5, 0.95, 1.5, 2.2)
 
 # Each AU at level 5: the range of each shape's weight over people.
@@ -22,7 +23,7 @@ _ACTIONS: dict[str, dict[str, tuple[float, float]]] = {
         "eyeSquint": (0, 0.4),
         "hoodedLids": (0, 1),
     },
-    "AU05": {"eyeWide": (0.9, 1.4), "eyeSquint": (-0.4, 0)},
+    "AU05": {"eyeWide": (1.1, 1.7), "eyeSquint": (-0.5, 0)},
     "AU06": {
         "cheekSquint": (0.6, 1.3),
         "eyeSquint": (0.3, 1.0),
@@ -45,10 +46,20 @@ _ACTIONS: dict[str, dict[str, tuple[float, float]]] = {
         "noseWide": (0.2, 1),
         "lipsThick": (-0.35, 0),
     },
-    "AU14": {"mouthDimple": (0.7, 1.2), "mouthPress": (0, 0.5), "mouthFrown": (0.1, 0.6)},
+    "AU14": {
+        "mouthDimple": (0.9, 1.4),
+        "mouthPress": (0.1, 0.6),
+        "mouthFrown": (0.4, 0.9),
+        "cornersIn": (0.5, 1.2),
+    },
     "AU15": {"mouthFrown": (1.0, 1.7), "mouthStretch": (0, 0.15)},
     "AU17": {"mouthShrugLower": (0.6, 1.1), "mouthPress": (0, 0.4)},
-    "AU20": {"mouthStretch": (0.9, 1.4), "mouthFrown": (0, 0.4), "lipsThick": (-0.3, 0)},
+    "AU20": {
+        "mouthStretch": (0.9, 1.4),
+        "cornersOut": (0.4, 1.2),
+        "mouthFrown": (0, 0.4),
+        "lipsThick": (-0.3, 0),
+    },
     "AU25": {
         "mouthLowerDown": (0.5, 1.3),
         "mouthShrugUpper": (0, 0.6),
@@ -99,6 +110,8 @@ def sculpted_shapes(rig: Rig) -> dict[str, np.ndarray]:
         "eyesLarge": shape(EYE_CENTRE, (2.6, 1.8), (eye_x, 1.5 * eye_y, 0), everywhere),
         "eyesSlant": shape(EYE_CENTRE, (2.6, 1.8), (0, eye_x, 0), everywhere),
         "lipsThick": shape((0, _LIP_LINE), (2.6, 1.5), (0, y - _LIP_LINE, 0.3)),
+        "cornersIn": shape((2.7, _LIP_LINE), (0.9, 0.9), (0.05, 0, -0.45)),
+        "cornersOut": shape((2.5, -3.7), (1.6, 1.3), (0.45, -0.1, -0.2)),
         "noseWide": shape((1.6, -0.4), (0.9, 1.0), (0.25, 0.05, 0)),
         "cheeksFull": shape((4.8, -1.8), (2.2, 3.2), (0.4, 0, 0.35)),
     }
@@ -128,6 +141,8 @@ class Head:
         effort = {au: float(moment.get(au, 0)) / MAX_LEVEL for au in ALL_AUS}
         blink, gaze = moment.get("blink", 0), np.clip(moment.get("gaze_y", 0), -0.9, 0.8)
         effort["AU05"] *= max(1 - 2 * float(blink), 0)
+        for hidden in ("AU14", "AU15"):  # a smile pulls the same corners, and wins
+            effort[hidden] *= max(1 - 1.5 * effort["AU12"], 0)
         muscles = self._mix(
             {au: amount for au, amount in effort.items() if au != "AU26"}, self._actions
         )
@@ -151,7 +166,10 @@ class Head:
         vertices += self._closing(min(max(gap, 0), 0.3 * max(1 - 5 * effort["AU25"], 0)))
         vertices += self._mix({"mouthShrugUpper": max(-gap, 0)})
         parted = np.interp(self._lip_gap(vertices), _LIP_GAP_AT_LEVEL, np.linspace(0, 1, 6))
-        return vertices, MAX_LEVEL * np.array(list((effort | {"AU25": parted}).values()))
+        # A frown, a squint or a look down can take back what AU5 lifts.
+        lift = self._lid_height(vertices - self.rest) / self._lid_height(self._actions["AU05"])
+        seen = effort | {"AU05": np.clip(lift, 0, effort["AU05"]), "AU25": parted}
+        return vertices, MAX_LEVEL * np.array(list(seen.values()))
 
     def _mix(self, weights: Moment, shapes: dict[str, np.ndarray] | None = None) -> np.ndarray:
         total = np.zeros_like(self._shapes["jawOpen"])
@@ -163,6 +181,9 @@ class Head:
     def _lip_gap(self, vertices: np.ndarray) -> float:
         upper, lower = vertices[self._landmarks[[_UPPER_LIP, _LOWER_LIP]], 1]
         return float(upper - lower)
+
+    def _lid_height(self, vertices: np.ndarray) -> float:
+        return float(vertices[self._landmarks[_UPPER_LIDS], 1].mean())
 
     def _closing(self, gap: float) -> np.ndarray:
         return self._mix({"mouthClose": -gap / self._lip_gap(self._shapes["mouthClose"])})

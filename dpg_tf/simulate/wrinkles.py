@@ -130,7 +130,8 @@ class Wrinkles:
         trough = self._pair([(1.7, 2.9), (2.4, bag), (3.6, bag - 0.25), (4.8, bag + 0.3)])
         height = self._furrows(crease, 0.06, max(rng.normal(0.08, 0.06), 0))
         height += self._furrows(trough, 0.15, rng.random() * (0.05 + 0.1 * age))
-        height += self._nasolabial(rng.uniform(-3.5, -1.5), 0, rng.random() * (0.04 + 0.06 * age))
+        fold = rng.random() ** 1.5 * (0.1 + 0.14 * age)
+        height += self._nasolabial(rng.uniform(-4.8, -1.5), rng.uniform(-0.35, 0.25), fold)
         height -= rng.uniform(0, 0.1) * spot(0, -1.9, 0.3, 0.55)  # philtrum
         height -= max(rng.normal(-0.05, 0.1), 0) * spot(0, -6.5, 0.3, 0.7)  # cleft chin
         height += rng.uniform(0, 0.004) * noise(rng, 0.12) + rng.uniform(0, 0.02) * noise(rng, 0.9)

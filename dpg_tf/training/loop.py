@@ -19,7 +19,7 @@ from dpg_tf.errors import DpgError, InputError
 from dpg_tf.files import atomic_file
 from dpg_tf.training.batches import Batch
 from dpg_tf.training.devices import Devices
-from dpg_tf.training.losses import IntensityLoss, Tensor
+from dpg_tf.training.losses import Loss, Tensor
 
 log = logging.getLogger(__name__)
 
@@ -48,12 +48,12 @@ class Task:
     model: keras.Model
     forward: Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
     batches: Callable[[np.random.Generator], Iterator[Batch]]
-    loss: IntensityLoss
+    loss: Loss
     validate: Callable[[], float] | None
     steps: int
     rate: float
-    anneal: bool
-    fine_tuning: bool
+    anneal: bool = True
+    fine_tuning: bool = False
     state_size: int = 0
 
 

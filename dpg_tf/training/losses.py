@@ -10,6 +10,8 @@ from keras import ops
 from dpg_tf.aus import LEVELS, MAX_LEVEL
 
 Tensor = Any
+Total = Callable[[Tensor], Tensor]  # adds a tensor over all the devices that share a batch
+Loss = Callable[[Tensor, Tensor, Total], Tensor]
 
 _MAX_WEIGHT = 10.0  # or a level that occurs in a handful of frames would rule the loss
 _VARIANCE_FLOOR = 0.01  # keeps the concordance defined for an AU that rests through a batch
@@ -45,10 +47,7 @@ class IntensityLoss:
     weights: np.ndarray | None = None
     concordance: float = 0.0
 
-    def __call__(
-        self, y_true: Tensor, y_pred: Tensor, total: Callable[[Tensor], Tensor] = lambda sums: sums
-    ) -> Tensor:
-        """The batch's loss. `total` adds a tensor over all the devices that share the batch."""
+    def __call__(self, y_true: Tensor, y_pred: Tensor, total: Total = lambda sums: sums) -> Tensor:
         n_aus = y_pred.shape[-1]
         y = ops.reshape(ops.cast(y_true, "float32"), (-1, n_aus))
         known = ops.logical_not(ops.isnan(y))

@@ -9,6 +9,7 @@ import pandas as pd
 
 from dpg_tf.errors import InputError
 from dpg_tf.models.info import INFO_FILE
+from dpg_tf.quiet import load_tensorflow
 from dpg_tf.training.forecast import announce_cpu_time
 from dpg_tf.training.job import Job, Options
 
@@ -48,7 +49,7 @@ def train(
     out = Path(out)
     work = out.resolve().parent / f"{out.resolve().name}.dpg-work"
 
-    # TensorFlow takes seconds to load, so it waits until the table has passed its checks.
+    load_tensorflow()  # only now that the table has passed its checks
     from dpg_tf.training.devices import Devices
     from dpg_tf.training.run import Run
     from dpg_tf.training.workspace import open_workspace

@@ -82,3 +82,9 @@ def test_a_hand_over_the_mouth_hides_only_the_lower_aus(renderer):
     person, scene = Person(renderer.population, rng), replace(Scene.studio(rng, 128), hand=hand)
     levels = renderer.picture(person, {"AU04": 3, "AU12": 3}, scene, rng).levels
     assert (levels[ALL_AUS.index("AU04")], levels[ALL_AUS.index("AU12")]) == (pytest.approx(3), 0)
+
+
+def test_wide_eyes_count_only_as_far_as_the_lids_rise(heads):
+    for head in heads:
+        assert levels_of(head, AU05=4)["AU05"] == pytest.approx(4, abs=0.01)
+        assert levels_of(head, AU05=4, gaze_y=-0.8)["AU05"] < 2

@@ -1,0 +1,1 @@
+"""The default model, trained on rendered faces alone. `pipeline.train_starter` is the way in."""
