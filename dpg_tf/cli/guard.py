@@ -14,6 +14,7 @@ def guarded(job: Callable[[], int | None]) -> int:
     log, handler = logging.getLogger("dpg_tf"), logging.StreamHandler()
     log.setLevel(logging.INFO)
     log.addHandler(handler)
+    log.propagate = False  # absl adds a root handler, which would repeat each line
     try:
         return job() or 0
     except (DpgError, OSError) as error:
@@ -24,3 +25,4 @@ def guarded(job: Callable[[], int | None]) -> int:
         return 130
     finally:
         log.removeHandler(handler)
+        log.propagate = True

@@ -93,6 +93,7 @@ def tint(image: np.ndarray, factors: ArrayLike, cover: np.ndarray) -> None:
 
 def lookup(texture: np.ndarray, pixels: np.ndarray) -> np.ndarray:
     """Sample (channels, SIZE, SIZE) at the chart pixels (2, height, width)."""
+    x, y = pixels
     return np.stack(
-        [cv2.remap(c, *pixels, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE) for c in texture]
+        [cv2.remap(c, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE) for c in texture]
     )

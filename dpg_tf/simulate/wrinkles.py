@@ -43,7 +43,7 @@ class Wrinkles:
         return (profile - 0.25 * blur(ink, 0.5 * width)) * (24 * width * depth)
 
     def _line(self, knots: ArrayLike, wobble: float = 0.08) -> np.ndarray:
-        return curve(knots + self._rng.normal(0, wobble, np.shape(knots)))
+        return curve(self._rng.normal(np.asarray(knots), wobble))
 
     def _pair(self, *lines: ArrayLike, wobble: float = 0.08) -> list[np.ndarray]:
         """Each line on both sides of the face, not quite alike."""

@@ -23,8 +23,8 @@ _FIRST_TRAINED = "blocks-2-0"  # the layers before it keep what they learnt from
 
 def frame_loss(levels: Tensor, predicted: Tensor, total: Total) -> Tensor:
     """Eq. 10, and again on a scale that ends early: a trace must stand out from a resting face."""
-    loss = IntensityLoss()
-    return loss(levels, predicted, total) + 2 * loss(ops.tanh(levels), ops.tanh(predicted), total)
+    traces = IntensityLoss()(ops.tanh(levels), ops.tanh(predicted), total)
+    return IntensityLoss(concordance=0.4)(levels, predicted, total) + 2 * traces
 
 
 def encoder_task(encoder: keras.Model, photos: Corpus, steps: int, seed: int) -> Task:

@@ -11,8 +11,8 @@ class Plan:
 
     architecture: Architecture = Architecture("mobilenet", 112)  # noqa: RUF009 (it is frozen)
     pretrained: bool = True
-    encoder_photos: tuple[int, int] = (9000, 8)
-    encoder_steps: int = 16_000
+    encoder_photos: tuple[int, int] = (8000, 8)
+    encoder_steps: int = 14_000
     # The head learns from other people, so that it meets the encoder's errors on strangers.
     head_photos: tuple[int, int] = (1000, 8)
     head_clips: tuple[int, int] = (300, 36)
