@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint wheel
 
 .venv/installed: setup.cfg
 	$(PYTHON) -m venv .venv
@@ -18,3 +18,12 @@ lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Builds the wheel from the sdist, and predicts with it outside the checkout.
+wheel: .venv/installed
+	rm -rf dist
+	$(BIN)/python -m build --quiet
+	site=$$(mktemp -d) && trap 'rm -r "$$site"' EXIT && \
+	$(BIN)/pip install --quiet --no-deps --target "$$site" dist/*.whl && cd "$$site" && \
+	PYTHONPATH=. bin/dpg predict dpg_tf/sample/Videos_LeftCamera/LeftVideoSN001_comp.avi -o out.csv

@@ -28,6 +28,7 @@ HOW_TO_OBTAIN = (
 def main(args: argparse.Namespace) -> None:
     options = experiment_options(args)
     on_landmarks = options.chosen.on_landmarks
+    labels: tuple[str, str, str | None]
     if args.sample:
         table = read_disfa(SAMPLE)
         table = with_landmarks(table, track_landmarks(table)) if on_landmarks else table

@@ -20,7 +20,11 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    argv = sys.argv[1:] if argv is None else argv
+    args = parse(sys.argv[1:] if argv is None else argv)
+    return guarded(lambda: args.run(args))
+
+
+def parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="dpg",
         description="Facial action unit (AU) intensities, 0-5, from video.",
@@ -37,5 +41,4 @@ def main(argv: Sequence[str] | None = None) -> int:
             command.description = module.__doc__
             command.set_defaults(run=module.run)
             module.add_arguments(command)
-    args = parser.parse_args(argv)
-    return guarded(lambda: args.run(args))
+    return parser.parse_args(argv)

@@ -40,8 +40,9 @@ def experiment_parser(description: str | None) -> argparse.ArgumentParser:
 
 
 def experiment_options(args: argparse.Namespace) -> Options:
-    recipe = args.recipe or (None if args.init else "paper")
-    return Options(**training_options(args) | {"recipe": recipe})
+    options = training_options(args)
+    options["recipe"] = args.recipe or (None if args.init else "paper")
+    return Options(**options)
 
 
 def data_root(given: str | None, variable: str, how_to_obtain: str) -> str:

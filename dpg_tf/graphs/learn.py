@@ -101,7 +101,7 @@ def _sample(
 
 
 def _check_arguments(top_k: Any, frame_weight: Any, method: str, seed: Any) -> None:
-    if top_k is not None and not (isinstance(top_k, Integral) and top_k >= 1):
+    if top_k is not None and not (isinstance(top_k, Integral) and int(top_k) >= 1):
         raise InputError(f"top_k must be a whole number from 1, or None; received {top_k!r}.")
     in_range = isinstance(frame_weight, Real) and 0 < float(frame_weight) <= MAX_FRAME_WEIGHT
     if not in_range and frame_weight != "auto":

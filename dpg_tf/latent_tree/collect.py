@@ -78,7 +78,7 @@ class Collector:
         if np.count_nonzero(counts) > 1:
             # A useless feature fits a mean to each level, which lowers the error a little too.
             now = self._error(self.logs.copy()) * (1 - 2 * LEVELS / counts.sum())
-            for feature in np.flatnonzero(free):
+            for feature in np.flatnonzero(free).tolist():
                 gains[feature] = now - self._error(self._logs_with(feature))
             gains /= _squared_error(counts, self.truth)
         return gains

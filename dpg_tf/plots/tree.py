@@ -25,7 +25,7 @@ def draw_tree(tree: LatentTree) -> Figure:
     figure = Figure(layout="constrained")
     axes, rows = figure.subplots(), count()
 
-    def place(node: Node, depth: int) -> float:
+    def place(node: Node, depth: float) -> float:
         ends = [(depth + 1, place(child, depth + 1)) for child in node.children]
         if node.features:
             names = " ".join(features[i] for i in sorted(node.features))
@@ -80,8 +80,9 @@ def draw_shapes(tree: LatentTree) -> Figure:
         axes = figure.add_subplot(rows, columns, au + 1, aspect="equal")
         for mean, colour in zip(means, ("black", _RED), strict=True):
             axes.plot(*mean, "+", color=colour, markersize=4, markeredgewidth=0.8)
+        widths, heights = 2 * spreads[1]
         ellipses = EllipseCollection(
-            *2 * spreads[1], 0, units="xy", offsets=means[1].T, offset_transform=axes.transData
+            widths, heights, 0, units="xy", offsets=means[1].T, offset_transform=axes.transData
         )
         ellipses.set(facecolor="none", edgecolor=_RED, linewidth=0.5)
         axes.add_collection(ellipses, autolim=False)

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import cv2
 import numpy as np
@@ -46,7 +46,7 @@ def open_server(url: str, timeout: float = 60.0) -> "ServerRunner":
         from dpg_tf.serving.rpc import GrpcTransport
     except ModuleNotFoundError as error:
         raise DpgError(
-            f"gRPC needs an extra ({error}): pip install 'dpg_tf[grpc]', or use the REST port."
+            f"gRPC needs an extra ({error}): pip install '.[grpc]' in a clone, or use REST."
         ) from None
     return ServerRunner(address, GrpcTransport(address, timeout))
 
@@ -61,7 +61,7 @@ class ServerRunner(Runner):
         self._address, self._transport = address, transport
         self.version = self._choose_version()
         (text,) = self._predict("metadata", {"ask": np.zeros(1, "int32")}, "info")
-        self.info = ModelInfo.from_json(text, address)
+        self.info = ModelInfo.from_json(cast(bytes, text), address)
         frame = math.prod(self.info.architecture.input_shape)
         frame_bytes = frame * (1.5 if self._pixels else _JSON_FLOAT_BYTES)  # PNG in base 64
         feature_bytes = math.prod(self.info.feature_shape) * _JSON_FLOAT_BYTES

@@ -50,7 +50,7 @@ class Address:
             parts["host"],
             parts["prefix"] or "",
             parts["name"] or DEFAULT_NAME,
-            parts["version"] and int(parts["version"]),
+            int(parts["version"]) if parts["version"] else None,
         )
 
     def __str__(self) -> str:

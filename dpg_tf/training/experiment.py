@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -64,9 +65,7 @@ class Experiment:
                     refuse_seen(split.test, self.options.start.training_subjects)
                 job = Job(split.train, self.options, seed)
                 model = self.out / (f"{split.name}-seed{seed}" if seed else split.name)
-                done = devices.from_chief(
-                    lambda j=job, m=model: already_trained(j, m, self.overwrite)
-                )
+                done = devices.from_chief(partial(already_trained, job, model, self.overwrite))
                 plans.append((job, split, model, done))
         if not devices.gpus:
             announce_cpu_time([job for job, *_, done in plans if not done])
@@ -78,7 +77,7 @@ class Experiment:
                 if not (done and workspace.has(saved)):
                     log.info("%s: TensorBoard logs are in %s", model, workspace.folder / "logs")
                     predictions = self._predict(job, split.test, workspace, None if done else model)
-                    devices.from_chief(lambda p=predictions, s=saved: _save(s, p))
+                    devices.from_chief(partial(_save, saved, predictions))
             yield _outcome(split, job.seed, model, saved)
 
     def _predict(

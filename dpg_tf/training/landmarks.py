@@ -16,8 +16,8 @@ import pandas as pd
 
 from dpg_tf.data import shapes
 from dpg_tf.data.table import landmarks
-from dpg_tf.errors import InputError
 from dpg_tf.files import atomic_file
+from dpg_tf.labels import blaming
 from dpg_tf.models.network import build_encoder
 from dpg_tf.training.examples import FEWEST_TO_HOLD_OUT, thinned
 from dpg_tf.training.features import Chunks, Features, write_features
@@ -41,10 +41,9 @@ class LandmarkStage:
     def __init__(self, job: Job, workspace: Workspace, donor: Donor | None) -> None:
         self._job, self._workspace, self._donor = job, workspace, donor
         points = landmarks(job.table)
-        try:
-            self.mean_shape = donor.info.mean_shape if donor else shapes.mean_shape(points)
-        except InputError as error:
-            raise InputError(f"{job.source}: {error}") from None
+        given = donor.info.mean_shape if donor else None
+        with blaming(job.source):
+            self.mean_shape = shapes.mean_shape(points) if given is None else given
         aligned, found = shapes.encoder_inputs(points, self.mean_shape)
         self._shapes, self.examples = aligned[found], job.examples(found)
         self.architecture = replace(job.recipe.architecture, size=len(self.mean_shape))

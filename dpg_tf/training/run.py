@@ -79,6 +79,7 @@ class Run:
 
     def _info(self, head: Head, description: str) -> ModelInfo:
         job, examples = self._job, self.examples
+        adjacencies, probs = map(np.array, self.graphs["DPG"])
         before = self._donor.info.training_subjects if self._donor else ()
         faces = neutral_faces(examples, self.features, among=np.ones_like(examples.held_out))
         if self._donor:
@@ -86,7 +87,8 @@ class Run:
         return ModelInfo(
             tuple(examples.aus),
             self.stage.architecture,
-            *map(np.array, self.graphs["DPG"]),
+            adjacencies,
+            probs,
             description=description,
             recipe={**asdict(job.recipe), "size": self.stage.architecture.size, "job": job.key},
             seed=job.seed,

@@ -35,7 +35,7 @@ def network(aus: int = 12, frames: int = 87_000, seed: int = 0) -> pd.DataFrame:
     rng = np.random.default_rng(seed)
     draws = rng.integers(MAX_LEVEL + 1, size=(frames // 100, aus))
     for au in range(1, aus):
-        parents = draws[:, rng.choice(au, min(au, rng.integers(1, 3)), replace=False)]
+        parents = draws[:, rng.choice(au, min(au, int(rng.integers(1, 3))), replace=False)]
         value = parents.sum(axis=1) % (MAX_LEVEL + 1) if au % 2 else parents.max(axis=1)
         draws[:, au] = np.where(rng.random(len(draws)) < 0.7, value, draws[:, au])
     return _table(draws[:, rng.permutation(aus)].repeat(100, axis=0))
