@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dpg_tf.ahead import ahead
 from dpg_tf.errors import InputError
 from dpg_tf.faces.decode import read_image
 from dpg_tf.faces.frame import Frame
 from dpg_tf.faces.track import Face, FaceTracker, find_faces
-from dpg_tf.inference.ahead import ahead
 from dpg_tf.inference.columns import Columns, Row
 from dpg_tf.inference.model import Model
 from dpg_tf.inference.neutral import Calibration, NeutralFace

@@ -4,7 +4,6 @@ import logging
 import math
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from itertools import islice
 from pathlib import Path
@@ -15,6 +14,7 @@ import numpy as np
 import tensorflow as tf
 from tqdm import tqdm
 
+from dpg_tf.ahead import ahead
 from dpg_tf.errors import DpgError, InputError
 from dpg_tf.files import atomic_file
 from dpg_tf.training.batches import Batch
@@ -89,7 +89,7 @@ def fit(task: Task, devices: Devices, checkpoint: Path, logs: Path, seed: int) -
             began = time.monotonic()
             count = min(round_length(task.steps), task.steps - progress.step)
             batches = islice(task.batches(np.random.default_rng([seed, progress.step])), count)
-            figures = {"loss": trainer.run(prefetched(batches), bar.update)}
+            figures = {"loss": trainer.run(ahead(batches), bar.update)}
             progress.step += count
             if task.validate:
                 figures["held_out_loss"] = _held_out_loss(task.validate, devices)
@@ -175,15 +175,6 @@ def _learning_rate(task: Task) -> Any:
         warmup_target=task.rate,
         warmup_steps=warm,
     )
-
-
-def prefetched(items: Iterator[Any]) -> Iterator[Any]:
-    """Make the next item while the caller works on this one."""
-    with ThreadPoolExecutor(1) as helper:
-        coming = helper.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = helper.submit(next, items, None)
-            yield item
 
 
 def _show(task: Task, bar: tqdm, figures: dict[str, float], step: int, pace: float) -> None:

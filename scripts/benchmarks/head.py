@@ -9,8 +9,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from benchmarks.measure import Result, best_seconds, seconds
-from benchmarks.turns import in_turns
+from benchmarks.measure import Result, best_seconds, in_turns, seconds
 from dpg_tf import build_dpg
 
 AUS, FEATURES, UNITS = 12, 2048, 256

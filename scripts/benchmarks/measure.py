@@ -8,6 +8,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 # A child inherits its parent's peak memory, so a small launcher stands between them.
 _LAUNCHER = """
 import resource, subprocess, sys, time
@@ -34,6 +36,11 @@ def best_seconds(job: Callable[[], object], repeats: int = 3) -> float:
     """The shortest of `repeats` runs, after one that warms up."""
     job()
     return min(seconds(job) for _ in range(repeats))
+
+
+def in_turns(*jobs: Callable[[], object], rounds: int = 21) -> np.ndarray:
+    """Seconds (rounds, jobs), after a round that warms up. Drift in the machine's speed cancels."""
+    return np.array([[seconds(job) for job in jobs] for _ in range(rounds + 1)])[1:]
 
 
 def seconds(job: Callable[[], object]) -> float:

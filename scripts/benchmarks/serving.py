@@ -8,8 +8,7 @@ from statistics import median
 import numpy as np
 import tensorflow as tf
 
-from benchmarks.measure import Result, run_python
-from benchmarks.turns import in_turns
+from benchmarks.measure import Result, in_turns, run_python
 from dpg_tf.models.dpg import advance
 from dpg_tf.models.store import load_model
 

@@ -17,7 +17,7 @@ from dpg_tf.data.table import read_table, write_table
 from dpg_tf.training.devices import Devices
 from dpg_tf.training.head import Head
 from dpg_tf.training.job import Job, Options
-from dpg_tf.training.loop import Task, Trainer, prefetched
+from dpg_tf.training.loop import Task, Trainer
 from dpg_tf.training.pixels import PixelStage
 from dpg_tf.training.workspace import open_workspace
 
@@ -70,7 +70,7 @@ def _steps(work: Path, table: pd.DataFrame) -> Iterator[Result]:
 def _step(task: Task, devices: Devices) -> Iterator[Result]:
     trainer, batches = Trainer(task, devices), task.batches(np.random.default_rng(0))
     trainer.run(islice(batches, 3))
-    whole = seconds(partial(trainer.run, prefetched(islice(batches, _STEPS)))) / _STEPS
+    whole = seconds(partial(trainer.run(islice(batches, _STEPS)))) / _STEPS
     inputs = seconds(partial(list, islice(batches, _STEPS))) / _STEPS
     yield Result(f"`fast`, {task.name}: a step", 1e3 * whole, "ms")
     yield Result(
