@@ -26,7 +26,8 @@ log = logging.getLogger(__name__)
 # Training runs in rounds. Each ends with a validation and a checkpoint.
 _FEWEST_ROUNDS = 8
 _ROUND_STEPS = (10, 500)
-_PATIENCE = 0.5  # the share of all rounds that may pass with no progress
+# The share of all steps that may pass with no progress. Most of it shows only as the rate falls.
+_PATIENCE = 0.75
 # A few held-out people give a noisy loss, so later weights win unless they are clearly worse.
 _TOLERANCE = 1.02
 _WARM_UP = 0.08

@@ -90,7 +90,8 @@ def _check_setting(name: str, value: Any, kind: Any) -> None:
 
 
 FAST = Recipe("fast")
-SHARED = replace(FAST, name="shared", encoder="resnet50", encoder_epochs=2.0, encoder_rate=5e-4)
+# timm's ResNet50 has unusually large weights, which small steps would hardly move.
+SHARED = replace(FAST, name="shared", encoder="resnet50", encoder_epochs=2.0, encoder_rate=2.5e-3)
 PAPER = Recipe(
     "paper",
     encoder="resnet50",

@@ -56,7 +56,7 @@ def test_it_stops_early_with_the_best_weights(tmp_path, fine_tuning, kept):
 
     task = line_task(validate=validate, fine_tuning=fine_tuning)
     assert fitted(task, tmp_path) == seen[kept]
-    assert len(seen) == kept + 5
+    assert len(seen) == kept + 7  # six of the eight rounds may pass with no progress
 
 
 def test_state_is_carried_where_a_batch_continues_and_reset_elsewhere():
