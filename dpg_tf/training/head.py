@@ -1,6 +1,7 @@
 """The second stage: train the DPG head on cached features, and run it over whole sequences."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from dpg_tf.training.batches import Batch, streams, window_batches
 from dpg_tf.training.devices import Devices
 from dpg_tf.training.examples import Examples
 from dpg_tf.training.features import Features
+from dpg_tf.training.forgetting import advance_twice, forgetful
 from dpg_tf.training.job import Job
 from dpg_tf.training.loop import Task
 from dpg_tf.training.losses import IntensityLoss, level_weights
@@ -28,8 +30,7 @@ class Head:
             self.model = build_dpg(*graphs, feature_dim=recipe.feature_dim, units=recipe.units)
         self._n_aus = self.model.output_shape[-1]
         self._state_size = 2 * self._n_aus * recipe.units
-        self._forward = lambda features, state: advance(self.model, features, state)
-        self._advance = devices.spread(self._forward)
+        self._advance = devices.spread(lambda features, state: advance(self.model, features, state))
 
     def task(self, name: str, examples: Examples, features: Features, fine_tuning: bool) -> Task:
         recipe, labels = self._recipe, examples.labels
@@ -51,9 +52,9 @@ class Head:
         return Task(
             name,
             self.model,
-            self._forward,
+            partial(advance_twice if recipe.carry_state else advance, self.model),
             batches,
-            loss,
+            forgetful(loss) if recipe.carry_state else loss,
             validate if len(held_out) else None,
             recipe.head_steps(len(rows)),
             recipe.head_rate,

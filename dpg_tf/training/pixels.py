@@ -178,7 +178,7 @@ class PixelStage:
 
 
 def read_out(features: np.ndarray, kernel: np.ndarray, bias: np.ndarray) -> np.ndarray:
-    return np.einsum("nmf,mf->nm", features, kernel) + bias
+    return np.einsum("...mf,mf->...m", features, kernel) + bias
 
 
 def _linear_probe(features: np.ndarray, labels: np.ndarray) -> list[np.ndarray]:

@@ -9,15 +9,15 @@ import numpy as np
 from keras import ops
 from numpy.random import Generator
 
-from dpg_tf.models.dpg import advance
 from dpg_tf.training.batches import Batch
+from dpg_tf.training.forgetting import advance_twice, forgetful
 from dpg_tf.training.loop import Task
 from dpg_tf.training.losses import IntensityLoss, Tensor, Total
 from dpg_tf.training.starter.encoder import frame_loss
 
 _SEQUENCES, _STEPS, _RATE = 48, 16, 5e-3
 _FEATURE_NOISE = 0.15  # of each feature's deviation
-_LONGEST_STREAM = 30  # batches, on average
+_LONGEST_STREAM = 200  # batches, on average
 
 
 @dataclass(frozen=True)
@@ -63,13 +63,12 @@ def sequences(clips: Footage, photos: Footage, rng: Generator) -> Iterator[Batch
 
 
 def _loss(levels: Tensor, predicted: Tensor, total: Total) -> Tensor:
-    """On all steps; on the first alone, which is all that a photo has; and on the changes."""
-    first = frame_loss(levels[:, 0], predicted[:, 0], total)
+    """On the levels, and on their changes from step to step, against jitter."""
     changes = IntensityLoss()(ops.diff(levels, axis=1), ops.diff(predicted, axis=1), total)
-    return frame_loss(levels, predicted, total) + first + changes
+    return frame_loss(levels, predicted, total) + changes
 
 
 def head_task(head: keras.Model, clips: Footage, photos: Footage, steps: int) -> Task:
     batches, state_size = partial(sequences, clips, photos), sum(head.get_layer("lstm").state_size)
-    forward = partial(advance, head)
-    return Task("DPG", head, forward, batches, _loss, None, steps, _RATE, state_size=state_size)
+    forward, loss = partial(advance_twice, head), forgetful(_loss)
+    return Task("DPG", head, forward, batches, loss, None, steps, _RATE, state_size=state_size)

@@ -1,5 +1,6 @@
 """From the rig to the default model's folder. Each stage keeps its result, so a run resumes."""
 
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -21,6 +22,8 @@ from dpg_tf.simulate.corpus import Corpus, Script
 from dpg_tf.simulate.rig import read_rig
 from dpg_tf.training.devices import Devices
 from dpg_tf.training.loop import Task, fit
+from dpg_tf.training.pixels import read_out
+from dpg_tf.training.starter.distort import Distort
 from dpg_tf.training.starter.encoder import BORDER, encoder_task
 from dpg_tf.training.starter.head import Footage, head_task
 from dpg_tf.training.starter.plan import Plan
@@ -31,6 +34,11 @@ DESCRIPTION = (
     "compared with human FACS coding."
 )
 
+_DISTORTED_VIEWS = 3  # on clean renders alone, the head comes to rely on what only they have
+_CHUNK = 64
+
+View = Callable[[np.ndarray], np.ndarray]
+
 
 def train_starter(rig: Path, out: Path, work: Path, plan: Plan, overwrite: bool = False) -> None:
     check_destination(out, overwrite)
@@ -39,16 +47,23 @@ def train_starter(rig: Path, out: Path, work: Path, plan: Plan, overwrite: bool 
     with stages.devices.building([plan.seed]):
         encoder = build_encoder(shape, len(ALL_AUS), plan.pretrained)
     photos = stages.render(0, corpus.photos, plan.encoder_photos, BORDER)
-    stages.fit(encoder_task(encoder, photos, plan.encoder_steps, plan.seed), "encoder", "distort")
+    first = encoder_task(encoder, photos, plan.encoder_steps, plan.seed)
+    stages.fit(first, "encoder", "distort")
 
-    stills = _footage(encoder, stages.render(1, corpus.photos, plan.head_photos))
+    distorted = [Distort(shape.size, plan.seed + 1)] * _DISTORTED_VIEWS
+    stills = _footage(encoder, stages.render(1, corpus.photos, plan.head_photos), distorted)
     clips = stages.render(2, corpus.clip, plan.head_clips)
     graphs = _graphs(clips, plan.seed)
     with stages.devices.building([plan.seed]):
         head = build_dpg(
             graphs.adjacencies, graphs.probs, feature_dim=shape.feature_dim, units=shape.units
         )
-    stages.fit(head_task(head, _footage(encoder, clips), stills, plan.head_steps), "head")
+    # On a photo the readout has seen far more people than the head will, so it sets the target.
+    taught = replace(
+        stills, levels=read_out(stills.features, *first.model.layers[-1].get_weights())
+    )
+    second = head_task(head, _footage(encoder, clips, [_mirror]), taught, plan.head_steps)
+    stages.fit(second, "head", "pipeline")
 
     test = stages.render(3, corpus.photos, plan.test_photos)
     alone = head.predict(
@@ -98,17 +113,23 @@ class _Stages:
         fit(task, self.devices, self._work / f"{name}.npz", self._work / name, self._plan.seed)
 
 
-def _encode(encoder: keras.Model, crops: np.ndarray) -> np.ndarray:
-    features = encoder.predict(crops.reshape(-1, *crops.shape[2:]), verbose=0)
+def _encode(encoder: keras.Model, crops: np.ndarray, view: View = np.asarray) -> np.ndarray:
+    flat = crops.reshape(-1, *crops.shape[2:])
+    chunks = np.array_split(flat, len(flat) // _CHUNK + 1)
+    features = np.concatenate([encoder.predict_on_batch(view(chunk)) for chunk in chunks])
     return features.reshape(*crops.shape[:2], *features.shape[1:])
 
 
-def _footage(encoder: keras.Model, people: Corpus) -> Footage:
-    """Those whose face was found in every frame, and their mirror images."""
+def _footage(encoder: keras.Model, people: Corpus, views: list[View]) -> Footage:
+    """Those whose face was found in every frame: as they are, and in each of the other `views`."""
     whole = people.found.all(axis=1)
     crops, levels = people.crops[whole], people.levels[whole]
-    features = [_encode(encoder, view) for view in (crops, crops[:, :, :, ::-1])]
-    return Footage(np.concatenate(features), np.concatenate([levels, levels]))
+    features = [_encode(encoder, crops, view) for view in (np.asarray, *views)]
+    return Footage(np.concatenate(features), np.concatenate([levels] * len(features)))
+
+
+def _mirror(crops: np.ndarray) -> np.ndarray:
+    return crops[:, :, ::-1]
 
 
 def _graphs(clips: Corpus, seed: int) -> GraphPosterior:
