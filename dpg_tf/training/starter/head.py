@@ -63,9 +63,10 @@ def sequences(clips: Footage, photos: Footage, rng: Generator) -> Iterator[Batch
 
 
 def _loss(levels: Tensor, predicted: Tensor, total: Total) -> Tensor:
-    """On the levels, and on their changes from step to step, against jitter."""
+    """On the levels; on their changes, against jitter; and magnified near 0, for faint traces."""
+    faint = IntensityLoss()(ops.tanh(6 * levels), ops.tanh(6 * predicted), total)
     changes = IntensityLoss()(ops.diff(levels, axis=1), ops.diff(predicted, axis=1), total)
-    return frame_loss(levels, predicted, total) + changes
+    return frame_loss(levels, predicted, total) + changes + faint
 
 
 def head_task(head: keras.Model, clips: Footage, photos: Footage, steps: int) -> Task:
