@@ -50,6 +50,7 @@ def figures(folder: Path, model: Path | None = None) -> dict[str, float]:
             for au, emotion in EXPECTED.items()
         }
     )
+    frown = actors["AU04"]
     return {
         "London AU12 AUC": auc(smiling["AU12"], neutral["AU12"]),
         "London neutral, mean": neutral.mean().mean(),
@@ -57,6 +58,7 @@ def figures(folder: Path, model: Path | None = None) -> dict[str, float]:
         **aucs,
         "RAVDESS mean AUC": aucs.mean(),
         "RAVDESS lowest AUC": aucs.min(),
+        "RAVDESS AU04 rise, disgusted": (frown["disgusted"] - frown["neutral"]).mean(),
     }
 
 

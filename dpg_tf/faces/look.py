@@ -16,6 +16,7 @@ SAME_LOOK = 0.2
 
 _BLUR_SIZE = 32
 _MIN_CONTRAST = 0.05
+_UNMOVED = 0.1  # of the range of tones; a mesh is then off by about 1/300 of the face's size
 _BETWEEN_EYES = 168
 _HAIRLINE = [127, 162, 21, 54, 103, 67, 109, 10, 338, 297, 332, 284, 251, 389, 356]
 _HAIR_REACH = np.linspace(0.1, 0.3, 6, dtype=np.float32)[:, None, None]
@@ -26,6 +27,7 @@ class Look(NamedTuple):
     colours: np.ndarray
     """Log colours under the mesh and in the hair; the mesh takes out most pose and expression."""
     contrast: float
+    thumbnail: np.ndarray
 
 
 def look_of(image: np.ndarray, fit: Fit) -> Look:
@@ -33,12 +35,22 @@ def look_of(image: np.ndarray, fit: Fit) -> Look:
     hairline = points[_HAIRLINE]
     hair = hairline + _HAIR_REACH * (hairline - points[_BETWEEN_EYES])
     places = fit.region.to_picture(np.concatenate([points[::2], *hair]), _BLUR_SIZE)
-    blurred = fit.region.sample(image, _BLUR_SIZE, oversample=3)
+    blurred = _thumbnail(image, fit)
     colours = cv2.remap(
         blurred, places[None].astype(np.float32), None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
     )
     logs = np.log(colours.ravel() + _SHADOW)
-    return Look(logs, max(_spread(logs), _MIN_CONTRAST))
+    return Look(logs, max(_spread(logs), _MIN_CONTRAST), blurred)
+
+
+def unmoved(image: np.ndarray, fit: Fit, look: Look) -> bool:
+    """Whether the face is so like it was at `fit` that its mesh still holds."""
+    change = cv2.norm(_thumbnail(image, fit), look.thumbnail, cv2.NORM_INF)
+    return change < _UNMOVED * np.ptp(look.thumbnail)
+
+
+def _thumbnail(image: np.ndarray, fit: Fit) -> np.ndarray:
+    return fit.region.sample(image, _BLUR_SIZE, oversample=3)
 
 
 def difference(first: Look, second: Look) -> float:

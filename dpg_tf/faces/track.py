@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 
 import numpy as np
 
-from dpg_tf.faces.look import Look, look_of
+from dpg_tf.faces.look import Look, look_of, unmoved
 from dpg_tf.faces.mesh import Fit, fit_mesh, same_face
 from dpg_tf.faces.region import Region
 from dpg_tf.faces.search import Search
@@ -36,8 +36,8 @@ class Face:
 class FaceTracker:
     """Finds the faces in the frames of one video, which are given in order.
 
-    Each face's mesh is fitted where it was a frame ago. The detector only runs now and then, to
-    find newcomers, and on each frame while a face is lost.
+    A face that has moved gets its mesh fitted where it was a frame ago. The detector only runs
+    now and then, to find newcomers, and on each frame while a face is lost.
     """
 
     def __init__(self) -> None:
@@ -75,10 +75,7 @@ class FaceTracker:
         """The faces that are still near their last place. Of two on one face, the likelier."""
         followed = []
         for trail in self._visible:
-            if trail in self._trails and (
-                fit := fit_mesh(image, trail.last.region, _REFIT_DISTANCE)
-            ):
-                seen = Sighting(fit, look_of(image, fit), timestamp)
+            if trail in self._trails and (seen := _seen_again(trail.last, image, timestamp)):
                 followed.append((trail.mismatch(seen, image), trail, seen))
         found: dict[Trail, Sighting] = {}
         for mismatch, trail, seen in sorted(followed, key=lambda match: match[0]):
@@ -138,6 +135,13 @@ class FaceTracker:
 def find_faces(image: np.ndarray) -> list[Face]:
     """The faces in a photo, from left to right."""
     return FaceTracker().update(image, 0.0)
+
+
+def _seen_again(last: Sighting, image: np.ndarray, timestamp: float) -> Sighting | None:
+    if unmoved(image, last.fit, last.look):
+        return replace(last, timestamp=timestamp)
+    fit = fit_mesh(image, last.region, _REFIT_DISTANCE)
+    return fit and Sighting(fit, look_of(image, fit), timestamp)
 
 
 def _convincing(detector_logit: float, fit: Fit) -> bool:

@@ -159,3 +159,14 @@ def test_real_photos_and_tight_crops_are_one_face_each(shared):
 def test_real_clips(shared, name, expected):
     tracker, frames = FaceTracker(), read_frames(shared / "faces/clips" / name)
     assert ids(tracker.update(frame.image, frame.timestamp) for frame in frames) == expected
+
+
+@pytest.mark.parametrize("brightness", [1, 0.3])
+def test_a_mesh_that_is_kept_stays_close_to_a_fresh_one(brightness):
+    tracker, meshes, errors = FaceTracker(), [], []
+    for index, image in enumerate(person(2)):
+        image = (image * brightness).astype("uint8")
+        [face], [fresh] = tracker.update(image, index / FPS), find_faces(image)
+        meshes.append(face.mesh)
+        errors.append(np.linalg.norm(face.mesh - fresh.mesh, axis=1).mean() / face.box[3])
+    assert len(set(map(id, meshes))) < len(meshes) and max(errors) < 0.02
