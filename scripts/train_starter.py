@@ -1,6 +1,6 @@
 """Rebuild the default model from an ICT-FaceKit folder, with a fixed seed.
 
-It needs the `simulate` extra, 5 GB of disk, 12 GB of memory and about an hour and a half on two
+It needs the `simulate` extra, 5 GB of disk, 8 GB of memory and about an hour on two
 cores. The same command resumes a run that was stopped.
 
 example:
