@@ -10,6 +10,7 @@ from pathlib import Path
 from benchmarks.measure import Result
 
 from dpg_tf.cli.guard import guarded
+from dpg_tf.quiet import load_tensorflow
 
 SUITES = ("video", "head", "serving", "graphs", "data", "training", "tree")
 
@@ -25,6 +26,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=SUITES, default=SUITES, metavar="SUITE")
     suites = parser.parse_args().only
+    load_tensorflow()
     print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
     for suite in suites:
         print(f"\n## {suite.title()}\n\n| Case | Figure | Ratio | Peak MB |\n|---|---|---|---|")

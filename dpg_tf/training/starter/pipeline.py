@@ -50,7 +50,7 @@ def train_starter(rig: Path, out: Path, work: Path, plan: Plan, overwrite: bool 
     first = encoder_task(encoder, photos, plan.encoder_steps, plan.seed)
     stages.fit(first, "encoder", "distort")
 
-    distorted = [Distort(shape.size, plan.seed + 1)] * _DISTORTED_VIEWS
+    distorted: list[View] = [Distort(shape.size, plan.seed + 1)] * _DISTORTED_VIEWS
     stills = _footage(encoder, stages.render(1, corpus.photos, plan.head_photos), distorted)
     clips = stages.render(2, corpus.clip, plan.head_clips)
     graphs = _graphs(clips, plan.seed)
@@ -124,7 +124,7 @@ def _footage(encoder: keras.Model, people: Corpus, views: list[View]) -> Footage
     """Those whose face was found in every frame: as they are, and in each of the other `views`."""
     whole = people.found.all(axis=1)
     crops, levels = people.crops[whole], people.levels[whole]
-    features = [_encode(encoder, crops, view) for view in (np.asarray, *views)]
+    features = [_encode(encoder, crops), *(_encode(encoder, crops, view) for view in views)]
     return Footage(np.concatenate(features), np.concatenate([levels] * len(features)))
 
 
