@@ -12,7 +12,7 @@ demo: .venv/installed
 	$(BIN)/python scripts/train_disfa.py --fold 1 --sample --recipe fast
 
 test: .venv/installed
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses 2 --dist loadfile
 
 lint: .venv/installed
 	$(BIN)/ruff check .

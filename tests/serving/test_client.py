@@ -194,7 +194,7 @@ def test_rest_imports_no_framework(stand_in):
 
 def test_grpc_names_its_extra(monkeypatch, closed_port):
     monkeypatch.setitem(sys.modules, "dpg_tf.serving.rpc", None)
-    with pytest.raises(DpgError, match=r"dpg_tf\[grpc\]"):
+    with pytest.raises(DpgError, match=r"pip install .*\[grpc\]"):
         open_server(f"grpc://127.0.0.1:{closed_port}")
 
 
