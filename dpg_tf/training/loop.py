@@ -4,6 +4,7 @@ import logging
 import math
 import time
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import asdict, dataclass
 from itertools import islice
 from pathlib import Path
@@ -85,7 +86,10 @@ def fit(task: Task, devices: Devices, checkpoint: Path, logs: Path, seed: int) -
     elif task.validate and task.fine_tuning:
         progress.lowest_loss = _held_out_loss(task.validate, devices)
 
-    with devices.progress_bar(task.name, task.steps, "step", initial=progress.step) as bar:
+    with (
+        closing(_open_logs(logs, devices)) as writer,
+        devices.progress_bar(task.name, task.steps, "step", initial=progress.step) as bar,
+    ):
         while progress.step < task.steps:
             began = time.monotonic()
             count = min(round_length(task.steps), task.steps - progress.step)
@@ -95,7 +99,7 @@ def fit(task: Task, devices: Devices, checkpoint: Path, logs: Path, seed: int) -
             if task.validate:
                 figures["held_out_loss"] = _held_out_loss(task.validate, devices)
             if devices.is_chief:
-                _write_summaries(logs, figures, progress.step)
+                _write_summaries(writer, figures, progress.step)
                 _show(task, bar, figures, progress.step, pace=(time.monotonic() - began) / count)
 
             loss = figures.get("held_out_loss", 0.0)
@@ -188,12 +192,20 @@ def _show(task: Task, bar: tqdm, figures: dict[str, float], step: int, pace: flo
         bar.set_postfix_str(losses)
 
 
-def _write_summaries(logs: Path, figures: dict[str, float], step: int) -> None:
-    writer = tf.summary.create_file_writer(str(logs))
+def _open_logs(logs: Path, devices: Devices) -> tf.summary.SummaryWriter:
+    """One file for all rounds: TensorBoard reads files of the same second in the wrong order."""
+    if devices.is_chief:
+        return tf.summary.create_file_writer(str(logs))
+    return tf.summary.create_noop_writer()
+
+
+def _write_summaries(
+    writer: tf.summary.SummaryWriter, figures: dict[str, float], step: int
+) -> None:
     with writer.as_default(step):
         for label, value in figures.items():
             tf.summary.scalar(label, value)
-    writer.close()
+    writer.flush()
 
 
 def _save(path: Path, progress: _Progress, best: list[np.ndarray], variables: list[Any]) -> None:

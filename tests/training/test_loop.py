@@ -42,6 +42,7 @@ def fitted(task, folder):
 def test_it_learns_and_writes_tensorboard_logs(tmp_path):
     assert fitted(line_task(validate=lambda: 1.0), tmp_path) == pytest.approx(2, abs=0.05)
     events = EventAccumulator(str(tmp_path / "logs")).Reload()
+    assert len(list((tmp_path / "logs").iterdir())) == 1
     for tag in ("loss", "held_out_loss"):
         assert [event.step for event in events.Tensors(tag)] == list(range(10, 81, 10))
 
