@@ -10,7 +10,7 @@ from dpg_tf.simulate.rig import Part, Rig
 EYE_CENTRE = (3.1, 3.55)
 _LIP_LINE = -3.36
 _UPPER_LIP, _LOWER_LIP = 62, 66
-_UPPER_LIDS = [37, 38, 43, 44]
+UPPER_LIDS = [37, 38, 43, 44]
 _LIP_GAP_AT_LEVEL = (0.1, 0.22, 0.5, 0.95, 1.5, 2.2)
 
 # Each AU at level 5: the range of each shape's weight over people.
@@ -183,7 +183,7 @@ class Head:
         return float(upper - lower)
 
     def _lid_height(self, vertices: np.ndarray) -> float:
-        return float(vertices[self._landmarks[_UPPER_LIDS], 1].mean())
+        return float(vertices[self._landmarks[UPPER_LIDS], 1].mean())
 
     def _closing(self, gap: float) -> np.ndarray:
         return self._mix({"mouthClose": -gap / self._lip_gap(self._shapes["mouthClose"])})

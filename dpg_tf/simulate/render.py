@@ -12,6 +12,7 @@ from dpg_tf.simulate import canvas
 from dpg_tf.simulate.acting import Moment
 from dpg_tf.simulate.camera import Camera, Flaws, head_rotation, turned
 from dpg_tf.simulate.canvas import coat, lookup, step, tint
+from dpg_tf.simulate.head import UPPER_LIDS
 from dpg_tf.simulate.lighting import Lamp, Lighting, reach
 from dpg_tf.simulate.person import Person, Population, unwrapped
 from dpg_tf.simulate.props import Hand, backdrop
@@ -153,7 +154,7 @@ class Renderer:
         radius = np.hypot(*offsets.T) / person.iris_radius
         iris = np.outer(person.iris, np.interp(radius, [0.3, 0.42, 0.8, 1], [0.03, 1, 1.2, 0.4]))
         white = person.sclera[:, None] * (1 - np.outer([0.1, 0.22, 0.22], radius.clip(1, 3) - 1))
-        lid = vertices[self._rig.landmarks[[37, 38, 43, 44]], 1].mean()
+        lid = vertices[self._rig.landmarks[UPPER_LIDS], 1].mean()
         under_lid = np.maximum(lid - positions[1] - 0.25 * offsets[:, 0] ** 2, 0)
         shadow = 1 - person.lid_shadow * np.exp(-under_lid / 0.3)
         return (iris + (white - iris) * step(5 * (radius - 1))) * shadow

@@ -170,11 +170,16 @@ class PixelStage:
         pretrained = imagenet and self._recipe.pretrained and (self._job.options.weights or True)
         with self._devices.building([self._job.seed, part], self._devices.backbone_policy):
             encoder = build_encoder(self.architecture, n_aus, pretrained)
-            readout = Readout(n_aus, dtype="float32")
-            model = keras.Model(encoder.input, readout(keras.layers.Flatten()(encoder.output)))
+            readout, model = with_readout(encoder)
         for norm in batch_norms(encoder):
             norm.synchronized = self._devices.replicas > 1
         return encoder, readout, model
+
+
+def with_readout(encoder: keras.Model) -> tuple[Readout, keras.Model]:
+    """A new linear readout, and the model from crops to intensities that ends in it."""
+    readout = Readout(encoder.output_shape[1], dtype="float32")
+    return readout, keras.Model(encoder.input, readout(keras.layers.Flatten()(encoder.output)))
 
 
 def read_out(features: np.ndarray, kernel: np.ndarray, bias: np.ndarray) -> np.ndarray:

@@ -7,12 +7,12 @@ import keras
 import numpy as np
 from keras import ops
 
-from dpg_tf.layers.dense import Readout
 from dpg_tf.models.network import backbones
 from dpg_tf.simulate.corpus import Corpus
 from dpg_tf.training.batches import Batch
 from dpg_tf.training.loop import Task
 from dpg_tf.training.losses import IntensityLoss, Tensor, Total
+from dpg_tf.training.pixels import with_readout
 from dpg_tf.training.starter.distort import Distort
 
 BORDER = 8  # pixels around each crop, for `Distort` to move in
@@ -34,8 +34,7 @@ def encoder_task(encoder: keras.Model, photos: Corpus, steps: int, seed: int) ->
     ):
         layer.trainable = False
     distort = Distort(encoder.input_shape[1], seed)
-    readout = Readout(encoder.output_shape[1])
-    model = keras.Model(encoder.input, readout(keras.layers.Flatten()(encoder.output)))
+    _, model = with_readout(encoder)
     found = np.argwhere(photos.found)
 
     def batches(rng: np.random.Generator) -> Iterator[Batch]:
