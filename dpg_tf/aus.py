@@ -60,3 +60,13 @@ def describe(name: str) -> str:
 DISFA_AUS = tuple(map(au_name, (1, 2, 4, 5, 6, 9, 12, 15, 17, 20, 25, 26)))
 BP4D_AUS = tuple(map(au_name, (6, 10, 12, 14, 17)))
 ALL_AUS = tuple(sorted({*DISFA_AUS, *BP4D_AUS}))
+
+FACE_PARTS = ("brows", "eyes", "mouth")
+# The AUs that one half of the face can show alone.
+SIDED_AUS = tuple(map(au_name, (1, 2, 4, 5, 6, 7, 9, 10, 12, 14, 15, 20, 45)))
+
+
+def face_part(name: str) -> str:
+    """The part of the face that must be visible for an AU to be measured."""
+    number = au_number(name)
+    return "brows" if number <= 4 else "mouth" if 10 <= number < 40 else "eyes"

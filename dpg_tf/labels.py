@@ -53,7 +53,7 @@ class Problems:
 
 
 @contextmanager
-def blaming(source: object) -> Iterator[None]:
+def naming_source(source: object) -> Iterator[None]:
     """Name the file in the errors of code that sees only the table that was read from it."""
     try:
         yield

@@ -11,7 +11,7 @@ from dpg_tf.errors import InputError
 from dpg_tf.evaluation.report import Run
 from dpg_tf.evaluation.scores import Scores
 from dpg_tf.files import atomic_file, atomic_folder, require_vacant
-from dpg_tf.labels import blaming
+from dpg_tf.labels import naming_source
 from dpg_tf.latent_tree import LatentTree
 from dpg_tf.latent_tree.landmarks import LandmarkTree
 
@@ -21,7 +21,7 @@ _VARIANT = "Latent Tree"
 def train(path: Path, out: Path, tree: LatentTree, track: bool) -> None:
     with atomic_folder(out) as folder:
         table = read_table(path)
-        with blaming(path):
+        with naming_source(path):
             _save(LandmarkTree.train(table, tree, track), folder)
     print(out)
 
@@ -30,7 +30,7 @@ def evaluate(model: Path, path: Path, allow_training_subjects: bool, report: Pat
     if report:
         require_vacant(report)
     tree, table = LandmarkTree.load(model), read_table(path)
-    with blaming(path):
+    with naming_source(path):
         scores = tree.evaluate(table, allow_training_subjects)
     if report:
         _report(report, [Run(_VARIANT, scores, seed=tree.tree.seed or 0)], table, path.name)
@@ -44,7 +44,7 @@ def predict(model: Path, source: Path, out: Path, probabilities: bool) -> None:
         raise InputError(f"{out}: is the input, and would be overwritten by the output.")
     tree = LandmarkTree.load(model)
     table = _frames(source, tree)
-    with blaming(source):
+    with naming_source(source):
         posteriors = tree.predict_proba(table)
     values = {f"{au}_r": posteriors[:, i] @ np.arange(LEVELS) for i, au in enumerate(tree.aus)}
     if probabilities:
@@ -81,7 +81,7 @@ def _experiment(
     tree: LatentTree,
 ) -> None:
     runs = []
-    with atomic_folder(out) as folder, blaming(root):
+    with atomic_folder(out) as folder, naming_source(root):
         for name, (training, test) in splits.items():
             model = LandmarkTree.train(training, tree)
             _save(model, folder / name)

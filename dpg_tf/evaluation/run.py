@@ -11,7 +11,7 @@ from dpg_tf.data.crops import Crops, load_crops
 from dpg_tf.data.table import clean_table, landmarks, read_table, sequence_ids
 from dpg_tf.errors import InputError
 from dpg_tf.evaluation.scores import Scores, refuse_seen, score, shared_aus
-from dpg_tf.labels import UNNAMED, blaming
+from dpg_tf.labels import UNNAMED, naming_source
 from dpg_tf.models.info import ModelInfo
 from dpg_tf.models.runner import Runner, open_runner
 
@@ -35,7 +35,7 @@ def evaluate(
         name, rows = UNNAMED, clean_table(table, videos=videos)
     else:
         name, rows = str(table), read_table(table, videos=videos)
-    with blaming(name):
+    with naming_source(name):
         aus = shared_aus(info.aus, rows)
         if not allow_training_subjects:
             refuse_seen(rows, info.training_subjects)

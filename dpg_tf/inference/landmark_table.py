@@ -13,7 +13,7 @@ from dpg_tf.inference.columns import AU_DECIMALS, au_names
 from dpg_tf.inference.model import Model
 from dpg_tf.inference.outputs import Outputs, refuse_overwriting
 from dpg_tf.inference.record import Record, describe_input, describe_model
-from dpg_tf.labels import blaming
+from dpg_tf.labels import naming_source
 
 
 def predict_landmarks(
@@ -32,7 +32,7 @@ def predict_landmarks(
             "reads pixels; give it videos or photos."
         )
     table = read_table(path, labelled=False)
-    with blaming(path):
+    with naming_source(path):
         intensities = predict_table(model.runner, table)
     values = model.with_bounds(intensities).astype(float).round(AU_DECIMALS)
     keys = table[["subject", "video", "frame"]]

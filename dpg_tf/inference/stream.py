@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dpg_tf.ahead import ahead
 from dpg_tf.errors import InputError
 from dpg_tf.faces.decode import read_image
 from dpg_tf.faces.frame import Frame
@@ -20,6 +19,7 @@ from dpg_tf.inference.columns import Columns, Row
 from dpg_tf.inference.model import Model
 from dpg_tf.inference.neutral import Calibration, NeutralFace
 from dpg_tf.inference.sources import Source
+from dpg_tf.prefetch import prefetch
 
 STATE_SECONDS = 1.0
 """A face that was out of sight for longer starts again from an empty recurrent state."""
@@ -134,8 +134,8 @@ class Stream:
             self._calibrate_on(self._seek(source, self.neutral_frame))
         with (
             closing(source.frames()) as frames,
-            closing(ahead(frames, _FRAMES_AHEAD)) as decoded,
-            closing(ahead(self._chunks(decoded, chunk, keep_images), 1)) as chunks,
+            closing(prefetch(frames, _FRAMES_AHEAD)) as decoded,
+            closing(prefetch(self._chunks(decoded, chunk, keep_images), 1)) as chunks,
         ):
             for located in chunks:
                 yield from self._measure(located)

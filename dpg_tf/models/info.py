@@ -30,6 +30,7 @@ class Architecture:
         feature_dim: Length of each AU's features.
         units: Length of each AU's hidden state.
         blocks: How many of MobileNet's blocks to keep.
+        margin: Columns at each side of the crop that the backbone leaves out.
     """
 
     encoder: str
@@ -38,6 +39,7 @@ class Architecture:
     feature_dim: int = 32
     units: int = 32
     blocks: int = 12
+    margin: int = 0
 
     def __post_init__(self) -> None:
         if self.encoder not in ENCODERS:
@@ -67,6 +69,8 @@ class ModelInfo:
         intervals: What `evaluation` needs to give prediction intervals.
         neutral_features: The (M, F) mean features of neutral training faces.
         mean_shape: The (P, 2) shape to which landmarks are aligned.
+        asymmetry: (M, F) weights on each AU's features, which give its left side minus its right.
+        thresholds: The intensity from which each AU counts as present.
     """
 
     aus: tuple[str, ...]
@@ -82,6 +86,8 @@ class ModelInfo:
     intervals: dict[str, Any] | None = None
     neutral_features: np.ndarray | None = None
     mean_shape: np.ndarray | None = None
+    asymmetry: np.ndarray | None = None
+    thresholds: dict[str, float] | None = None
     format_version: int = FORMAT_VERSION
 
     def __post_init__(self) -> None:
@@ -92,6 +98,7 @@ class ModelInfo:
             ("adjacencies", "int64", (graphs, aus, aus)),
             ("probs", "float64", (graphs,)),
             ("neutral_features", "float32", self.feature_shape),
+            ("asymmetry", "float32", self.feature_shape),
             ("mean_shape", "float64", (self.architecture.size, 2)),
         ):
             if (value := getattr(self, name)) is not None:

@@ -41,14 +41,14 @@ BLOCKS = (
 )
 
 
-def build(size: int, blocks: int) -> keras.Model:
-    """RGB crops (N, size, size, 3), valued 0-255 -> pooled features.
+def build(shape: tuple[int, int, int], blocks: int) -> keras.Model:
+    """RGB crops (N, *shape), valued 0-255 -> pooled features.
 
     The network ends after timm's first `blocks` blocks and the 1x1 expansion of the next one.
     """
     if not 1 <= blocks <= len(BLOCKS):
         raise InputError(f"`blocks` must be from 1 to {len(BLOCKS)}. Received {blocks}.")
-    crops = keras.Input((size, size, 3), name="crops")
+    crops = keras.Input(shape, name="crops")
     x = layers.ZeroPadding2D(1)(imagenet.rescaling()(crops))
     x = layers.Conv2D(16, 3, 2, use_bias=False, name="conv_stem")(x)
     stem = _normalise(x, "bn1", "hard_silu")

@@ -17,16 +17,17 @@ Pretrained = bool | str | Path
 
 
 def build_backbone(architecture: Architecture, pretrained: Pretrained) -> keras.Model:
-    """RGB crops (N, size, size, 3), valued 0-255 -> pooled features (N, width).
+    """RGB crops less their margins, valued 0-255 -> pooled features (N, width).
 
     `pretrained` is True for ImageNet weights from huggingface.co, the path of the same
     safetensors file, or False for random weights.
     """
     family: Any
+    shape = (architecture.size, architecture.size - 2 * architecture.margin, 3)
     if architecture.encoder == "resnet50":
-        family, backbone = resnet, resnet.build(architecture.size)
+        family, backbone = resnet, resnet.build(shape)
     else:
-        family, backbone = mobilenet, mobilenet.build(architecture.size, architecture.blocks)
+        family, backbone = mobilenet, mobilenet.build(shape, architecture.blocks)
     if pretrained is not False:
         path = imagenet.download(family.REPOSITORY) if pretrained is True else Path(pretrained)
         imagenet.load_weights(backbone, path, family.timm_name)
@@ -38,6 +39,8 @@ def build_encoder(architecture: Architecture, n_aus: int, pretrained: Pretrained
     if architecture.encoder == "landmarks":
         return landmark_encoder.build(architecture.size, n_aus, architecture.feature_dim)
     crops = keras.Input(architecture.input_shape, name="crops")
+    margin = architecture.margin
+    faces = keras.layers.Cropping2D((0, margin))(crops) if margin else crops
     if architecture.per_au:
         pooled = []
         for index in range(n_aus):
@@ -48,11 +51,11 @@ def build_encoder(architecture: Architecture, n_aus: int, pretrained: Pretrained
                     f"With a backbone per AU, `feature_dim` must be the backbone's {width}. "
                     f"Received {architecture.feature_dim}."
                 )
-            pooled.append(backbone(crops))
+            pooled.append(backbone(faces))
         features = ops.stack(pooled, axis=1)
     else:
         heads = FeatureHeads(n_aus, architecture.feature_dim, name="heads")
-        features = ops.silu(heads(build_backbone(architecture, pretrained)(crops)))
+        features = ops.silu(heads(build_backbone(architecture, pretrained)(faces)))
     return keras.Model(crops, features, name="encoder")
 
 

@@ -11,10 +11,10 @@ from dpg_tf.models import imagenet
 REPOSITORY = "timm/resnet50.a1_in1k"
 
 
-def build(size: int) -> keras.Model:
-    """RGB crops (N, size, size, 3), valued 0-255 -> 2,048 pooled features."""
+def build(shape: tuple[int, int, int]) -> keras.Model:
+    """RGB crops (N, *shape), valued 0-255 -> 2,048 pooled features."""
     original = keras.applications.ResNet50(
-        include_top=False, weights=None, input_shape=(size, size, 3), pooling="avg"
+        include_top=False, weights=None, input_shape=shape, pooling="avg"
     )
     port = keras.models.clone_model(original, clone_function=_clone, call_function=_call)
     return keras.Model(port.inputs[0], port.outputs[0], name="resnet50")

@@ -17,7 +17,7 @@ import pandas as pd
 from dpg_tf.data import shapes
 from dpg_tf.data.table import landmarks
 from dpg_tf.files import atomic_file
-from dpg_tf.labels import blaming
+from dpg_tf.labels import naming_source
 from dpg_tf.models.network import build_encoder
 from dpg_tf.training.examples import FEWEST_TO_HOLD_OUT, thinned
 from dpg_tf.training.features import Chunks, Features, write_features
@@ -42,7 +42,7 @@ class LandmarkStage:
         self._job, self._workspace, self._donor = job, workspace, donor
         points = landmarks(job.table)
         given = donor.info.mean_shape if donor else None
-        with blaming(job.source):
+        with naming_source(job.source):
             self.mean_shape = shapes.mean_shape(points) if given is None else given
         aligned, found = shapes.encoder_inputs(points, self.mean_shape)
         self._shapes, self.examples = aligned[found], job.examples(found)

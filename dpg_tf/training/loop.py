@@ -15,9 +15,9 @@ import numpy as np
 import tensorflow as tf
 from tqdm import tqdm
 
-from dpg_tf.ahead import ahead
 from dpg_tf.errors import DpgError, InputError
 from dpg_tf.files import atomic_file
+from dpg_tf.prefetch import prefetch
 from dpg_tf.training.batches import Batch
 from dpg_tf.training.devices import Devices
 from dpg_tf.training.losses import Loss, Tensor
@@ -94,7 +94,7 @@ def fit(task: Task, devices: Devices, checkpoint: Path, logs: Path, seed: int) -
             began = time.monotonic()
             count = min(round_length(task.steps), task.steps - progress.step)
             batches = islice(task.batches(np.random.default_rng([seed, progress.step])), count)
-            figures = {"loss": trainer.run(ahead(batches), bar.update)}
+            figures = {"loss": trainer.run(prefetch(batches), bar.update)}
             progress.step += count
             if task.validate:
                 figures["held_out_loss"] = _held_out_loss(task.validate, devices)

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 from keras import ops
 
-from dpg_tf.ahead import ahead
 from dpg_tf.data.crops import Crops, load_crops
 from dpg_tf.layers.dense import Readout
 from dpg_tf.models.network import backbones, batch_norms, build_encoder
+from dpg_tf.prefetch import prefetch
 from dpg_tf.training.batches import frame_batches
 from dpg_tf.training.examples import thinned
 from dpg_tf.training.features import Chunks, Features
@@ -103,7 +103,7 @@ class PixelStage:
         blocks = (
             crops[rows[at : at + step]][:, centre, centre] for at in range(0, len(rows), step)
         )
-        for block in ahead(blocks):
+        for block in prefetch(blocks):
             yield np.stack([encode(view) for view in (block, block[:, :, ::-1])[:views]], axis=1)
 
     def _train(self, part: int) -> Encode:

@@ -12,7 +12,7 @@ FEATURES = ("pixels", "landmarks")
 # An epoch counts as at least this many frames, or a small table would get too few steps to learn.
 _ENCODER_EPOCH, _HEAD_EPOCH = 1_200, 20_000
 _SMALLEST_CROP = 32
-_MAY_BE_ZERO = ("border", "concordance", "rebalance", "identity", "held_out")
+_MAY_BE_ZERO = ("margin", "border", "concordance", "rebalance", "identity", "held_out")
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class Recipe:
     feature_dim: int = 32
     units: int = 32
     blocks: int = 12
+    margin: int = 0
     pretrained: bool = True
     # The first stage, on single frames.
     border: int = 8

@@ -12,9 +12,9 @@ import pandas as pd
 
 from benchmarks.landmark_sets import moving_points
 from benchmarks.measure import Result, run_python, seconds
-from dpg_tf.ahead import ahead
 from dpg_tf.data import SAMPLE
 from dpg_tf.data.table import read_table, write_table
+from dpg_tf.prefetch import prefetch
 from dpg_tf.training.devices import Devices
 from dpg_tf.training.head import Head
 from dpg_tf.training.job import Job, Options
@@ -71,7 +71,7 @@ def _steps(work: Path, table: pd.DataFrame) -> Iterator[Result]:
 def _step(task: Task, devices: Devices) -> Iterator[Result]:
     trainer, batches = Trainer(task, devices), task.batches(np.random.default_rng(0))
     trainer.run(islice(batches, 3))
-    whole = seconds(partial(trainer.run, ahead(islice(batches, _STEPS)))) / _STEPS
+    whole = seconds(partial(trainer.run, prefetch(islice(batches, _STEPS)))) / _STEPS
     inputs = seconds(partial(list, islice(batches, _STEPS))) / _STEPS
     yield Result(f"`fast`, {task.name}: a step", 1e3 * whole, "ms")
     yield Result(

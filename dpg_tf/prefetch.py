@@ -8,7 +8,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
-def ahead(items: Iterable[T], depth: int = 1) -> Generator[T, None, None]:
+def prefetch(items: Iterable[T], depth: int = 1) -> Generator[T, None, None]:
     """The items (none may be None) and any error, in order, made up to `depth` items early."""
     iterator, worker = iter(items), ThreadPoolExecutor(1)
     try:
