@@ -11,7 +11,8 @@ import pandas as pd
 
 from dpg_tf.aus import au_name
 from dpg_tf.data.cells import note_stray_cells, to_frames, without_filler
-from dpg_tf.data.sheet import Sheet
+from dpg_tf.data.delimited import DelimitedText
+from dpg_tf.data.header import LABEL_COLUMNS
 from dpg_tf.errors import InputError
 from dpg_tf.labels import Problems, to_levels
 
@@ -77,7 +78,7 @@ class Collection:
 
 def read_codes(path: Path) -> pd.Series:
     """The levels in a file of `frame,intensity` lines, by frame, with NaN for unknown."""
-    cells = without_filler(pd.concat(Sheet(path, _HEADER).chunks()), _HEADER)
+    cells = without_filler(pd.concat(DelimitedText(path, LABEL_COLUMNS, _HEADER).chunks()), _HEADER)
     problems = Problems(path)
     frames = to_frames(cells[0].rename("frame"), problems, first=0)
     repeated = (frames >= 0) & pd.Index(frames).duplicated()

@@ -1,7 +1,8 @@
 """What the names in a label table's header mean."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import NamedTuple
 
 from dpg_tf.aus import parse_au
 from dpg_tf.labels import Problems
@@ -20,6 +21,26 @@ def standard_name(text: object) -> str | None:
     if point := re.fullmatch(r"([xy])[ ._-]?(\d{1,4})", name):
         return f"{point[1]}_{int(point[2])}"
     return parse_au(name)
+
+
+class Vocabulary(NamedTuple):
+    """The columns of one kind of table, by which its header is told from a title."""
+
+    name_of: Callable[[str], str | None]
+    """The standard name for a header cell; None for a column that is not known."""
+    text: Collection[str]
+    """The standard names of the columns that stay text, so that "001" and "NA" are names."""
+    example: str
+    """A typical header, for error messages."""
+
+    def count_known(self, cells: Iterable[str]) -> int:
+        return len(set(map(self.name_of, cells)) - {None})
+
+    def text_places(self, header: Sequence[str]) -> list[int]:
+        return [place for place, cell in enumerate(header) if self.name_of(cell) in self.text]
+
+
+LABEL_COLUMNS = Vocabulary(standard_name, KEYS, "subject,video,frame,AU01,AU02")
 
 
 def coordinate_names(points: int) -> list[str]:

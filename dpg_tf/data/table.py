@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from dpg_tf.data.cells import FORMULA_START, assemble
-from dpg_tf.data.header import KEYS, TEXT_KEYS, coordinate_names, is_coordinate
-from dpg_tf.data.sheet import Sheet
+from dpg_tf.data.header import KEYS, LABEL_COLUMNS, TEXT_KEYS, coordinate_names, is_coordinate
+from dpg_tf.data.table_file import open_table
 from dpg_tf.errors import InputError
 from dpg_tf.files import atomic_file
 from dpg_tf.labels import Problems, au_columns, sequence_ids
@@ -40,8 +40,8 @@ def read_table(
         videos: every `video` must be a readable video or frame folder that holds its frames.
     """
     path = Path(path)
-    sheet, problems = Sheet(path), Problems(path)
-    table = assemble(sheet.header, sheet.chunks(), labelled, anonymous, problems)
+    file, problems = open_table(path, LABEL_COLUMNS), Problems(path)
+    table = assemble(file.header, file.chunks(), labelled, anonymous, problems)
     return _finish(table, path.parent, videos, problems)
 
 

@@ -1,47 +1,52 @@
-"""Runs LiteRT networks, quietly."""
+"""Runs LiteRT models: the bundled face networks, and those of a model folder."""
 
 from collections import defaultdict
-from functools import cache
 from pathlib import Path
 
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
-from dpg_tf.quiet import silenced
-
 _WEIGHTS = Path(__file__).parent / "weights"
 
 
-@cache
-def swallow_banner() -> None:
-    """LiteRT announces its CPU delegate once per process."""
-    with silenced():
-        Interpreter(str(_WEIGHTS / "face_detection_short_range.tflite")).allocate_tensors()
+class LiteModel:
+    """A LiteRT file with a batch of one, as a function of single items. Use it from one thread."""
 
+    def __init__(self, path: Path, threads: int = 1) -> None:
+        # Given a path, LiteRT cannot open one with letters outside ASCII on Windows.
+        self._interpreter = Interpreter(model_content=path.read_bytes(), num_threads=threads)
+        self._interpreter.allocate_tensors()
+        self._inputs = [tensor["index"] for tensor in self._interpreter.get_input_details()]
+        self._outputs = [tensor["index"] for tensor in self._interpreter.get_output_details()]
 
-class _Network:
-    def __init__(self, name: str) -> None:
-        swallow_banner()
-        self.interpreter = Interpreter(str(_WEIGHTS / f"{name}.tflite"), num_threads=1)
-        self.interpreter.allocate_tensors()
-        self.input = self.interpreter.tensor(self.interpreter.get_input_details()[0]["index"])
-        self.outputs = [output["index"] for output in self.interpreter.get_output_details()]
+    def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
+        for index, value in zip(self._inputs, inputs, strict=True):
+            self._interpreter.tensor(index)()[0] = value
+        self._interpreter.invoke()
+        return [self._interpreter.get_tensor(index)[0] for index in self._outputs]
 
 
 # An interpreter serves one caller at a time, so each call borrows one.
-_idle: defaultdict[str, list[_Network]] = defaultdict(list)
+_idle: defaultdict[str, list[LiteModel]] = defaultdict(list)
 
 
 def run_network(name: str, image: np.ndarray, black: float) -> list[np.ndarray]:
-    """The outputs of a bundled face network whose input runs from `black` to 1."""
+    """The outputs, each a batch of one, of a bundled network whose input is from `black` to 1."""
     try:
         network = _idle[name].pop()
     except IndexError:
-        network = _Network(name)
-    np.multiply(image, np.float32((1 - black) / 255), out=network.input()[0])
+        network = LiteModel(_WEIGHTS / f"{name}.tflite")
+    scaled = image * np.float32((1 - black) / 255)
     if black:
-        network.input()[0] += black
-    network.interpreter.invoke()
-    outputs = [network.interpreter.get_tensor(index) for index in network.outputs]
+        scaled += black
+    outputs = network(scaled)
     _idle[name].append(network)
-    return outputs
+    return [output[None] for output in outputs]
+
+
+def start_litert() -> None:
+    """Have LiteRT print its one banner now, so that a command can hide it."""
+    LiteModel(_WEIGHTS / "face_detection_short_range.tflite")
+
+
+swallow_banner = start_litert

@@ -74,13 +74,18 @@ def roll(mesh: np.ndarray) -> float:
     return math.atan2(mesh[right, 1] - mesh[left, 1], mesh[right, 0] - mesh[left, 0])
 
 
-def head_pose(mesh: np.ndarray) -> tuple[float, float, float]:
-    """Pitch, yaw and roll in radians, as R = Rx Ry Rz with x right, y down and z away."""
+def head_axes(mesh: np.ndarray) -> np.ndarray:
+    """The head's rotation matrix, with x right, y down and z away."""
     left, right = mesh[_BESIDE_EARS].astype(float)
     across = right - left
     down = np.cross((left + right) / 2 - mesh[_NOSE_AT_EAR_HEIGHT], across)
     axes = np.column_stack([across, down, np.cross(across, down)])
-    turn = axes / np.linalg.norm(axes, axis=0)
+    return axes / np.linalg.norm(axes, axis=0)
+
+
+def head_pose(mesh: np.ndarray) -> tuple[float, float, float]:
+    """Pitch, yaw and roll in radians, as `head_axes` = Rx Ry Rz."""
+    turn = head_axes(mesh)
     pitch, yaw = math.atan2(-turn[1, 2], turn[2, 2]), math.asin(turn[0, 2])
     return pitch, yaw, math.atan2(-turn[0, 1], turn[0, 0])
 

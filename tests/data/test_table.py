@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
-from dpg_tf.data import SAMPLE, cells, sheet
+from dpg_tf.data import SAMPLE, cells, delimited, table_file
 from dpg_tf.data.table import clean_table, landmarks, read_table, with_landmarks, write_table
 from dpg_tf.errors import InputError
 
@@ -61,7 +61,7 @@ def test_tables_as_people_save_them_read_like_the_clean_one(read, style):
 
 
 def test_chunks_leave_no_seams(read, monkeypatch):
-    monkeypatch.setattr(sheet, "_CHUNK_CELLS", 12)
+    monkeypatch.setattr(delimited, "CHUNK_CELLS", 12)
     assert_frame_equal(read(SAVED_BY_PEOPLE["empty rows"]), EXPECTED)
     with pytest.raises(InputError, match=r"row 5 \(7\)"):
         read(CLEAN + "c,c,1,7,0\n")
@@ -128,7 +128,7 @@ def test_limits(read, monkeypatch):
     monkeypatch.setattr(cells, "MAX_ROWS", 2)
     with pytest.raises(InputError, match="limit of 2 rows"):
         read(CLEAN)
-    monkeypatch.setattr(sheet, "MAX_BYTES", 10)
+    monkeypatch.setattr(table_file, "MAX_BYTES", 10)
     with pytest.raises(InputError, match="larger than the limit"):
         read(CLEAN)
 

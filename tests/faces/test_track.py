@@ -29,8 +29,9 @@ def centre(face):
 
 def test_bundled_models_are_the_ones_in_the_notice():
     notice = (Path(__file__).parents[2] / "NOTICE").read_text()
-    models = list((Path(faces.__file__).parent / "weights").iterdir())
-    assert len(models) == 3
+    weights = Path(faces.__file__).parent / "weights"
+    models = [model for model in weights.iterdir() if model.stem != "visibility"]  # that is ours
+    assert len(models) == 4
     for model in models:
         assert f"{hashlib.sha256(model.read_bytes()).hexdigest()}  {model.name}" in notice
 

@@ -1,32 +1,29 @@
-"""The cells of a delimited text file as Excel, R or OpenFace saves it."""
+"""The cells of delimited text as Excel, R or OpenFace saves it."""
 
 import csv
 import gzip
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TextIO
 
 import pandas as pd
 
-from dpg_tf.data.header import KEYS, standard_name
+from dpg_tf.data.header import Vocabulary
 from dpg_tf.errors import InputError
 from dpg_tf.labels import MISSING_MARKS
 
-MAX_BYTES = 20 * 10**9
+HEAD_LINES = 100
+CHUNK_CELLS = 2_000_000
 _SEPARATORS = ",;\t| "
-_HEAD_LINES = 100
 _LONGEST_LINE = 100_000
-_CHUNK_CELLS = 2_000_000
 
 
 @contextmanager
 def open_text(path: Path) -> Iterator[TextIO]:
     """Open a user's text file; whatever fails while it is read becomes an InputError."""
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path}: is larger than the limit of {MAX_BYTES // 10**9} GB.")
         opener = gzip.open if path.suffix.lower() == ".gz" else open
         with opener(path, "rt", encoding="utf-8-sig") as file:
             yield file
@@ -37,16 +34,22 @@ def open_text(path: Path) -> Iterator[TextIO]:
         raise InputError(f"{path}: cannot be read: {cause}") from None
 
 
-class Sheet:
-    """A file's header, and its rows in chunks. Title lines above the header are passed over.
+class DelimitedText:
+    """A header, and the rows in chunks. Title lines above the header are passed over.
 
     For a format that has no header, `header` stands in; the rows begin at the first number.
     """
 
-    def __init__(self, path: Path, header: Sequence[str] = ()) -> None:
-        self._path = path
-        with open_text(path) as file:
-            lines = [file.readline(_LONGEST_LINE) for _ in range(_HEAD_LINES)]
+    def __init__(
+        self,
+        path: Path,
+        vocabulary: Vocabulary,
+        header: Sequence[str] = (),
+        opener: Callable[[Path], AbstractContextManager[TextIO]] = open_text,
+    ) -> None:
+        self._path, self._vocabulary, self._open = path, vocabulary, opener
+        with opener(path) as file:
+            lines = [file.readline(_LONGEST_LINE) for _ in range(HEAD_LINES)]
             find = self._find_numbers if header else self._find_header
             self._line, self._separator = find(lines)
             self.header = list(header) or _split(lines[self._line - 1], self._separator)
@@ -59,17 +62,16 @@ class Sheet:
         self._decimal = "," if has_decimal_comma else "."
 
     def _find_header(self, lines: list[str]) -> tuple[int, str]:
-        """The number of the first line that names the most of our columns, and its separator."""
+        """The number of the first line that names the most known columns, and its separator."""
         best, most = (0, ""), 0
         for number, line in enumerate(lines, 1):
             for separator in _SEPARATORS:
-                names = set(map(standard_name, _split(line, separator))) - {None}
-                if len(names) > most:
-                    best, most = (number, separator), len(names)
+                if (known := self._vocabulary.count_known(_split(line, separator))) > most:
+                    best, most = (number, separator), known
         if not most:
             raise InputError(
-                f"{self._path}: has no header in its first {_HEAD_LINES} lines; "
-                "expected a line such as subject,video,frame,AU01,AU02."
+                f"{self._path}: has no header in its first {HEAD_LINES} lines; "
+                f"expected a line such as {self._vocabulary.example}."
             )
         return best
 
@@ -83,8 +85,8 @@ class Sheet:
     def chunks(self) -> Iterator[pd.DataFrame]:
         """Rows indexed by line number; columns by position, with spare ones for stray cells."""
         columns = range(self._width)
-        text = [i for i, cell in enumerate(self.header) if standard_name(cell) in KEYS]
-        with open_text(self._path) as file:
+        text = self._vocabulary.text_places(self.header)
+        with self._open(self._path) as file:
             for _ in range(self._line):  # pandas's skiprows would count a two-line title as one
                 file.readline()
             try:
@@ -100,7 +102,7 @@ class Sheet:
                     skipinitialspace=True,
                     skip_blank_lines=False,
                     low_memory=False,
-                    chunksize=_CHUNK_CELLS // len(columns),
+                    chunksize=CHUNK_CELLS // len(columns),
                 ):
                     yield chunk.set_axis(chunk.index + self._line + 1)
             except pd.errors.ParserError as error:
