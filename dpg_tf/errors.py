@@ -7,3 +7,10 @@ class DpgError(Exception):
 
 class InputError(DpgError, ValueError):
     """A file or argument is unusable; the message names it and the cause."""
+
+
+def describe_error(error: Exception) -> str:
+    """The message for a user, with the file first."""
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}."
+    return str(error)

@@ -1,20 +1,35 @@
-"""Atomic writes: a file or folder appears whole or not at all."""
+"""Atomic writes, locks, and JSON with a format version."""
 
-import shutil
+import hashlib
+import json
+import logging
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
-from dpg_tf.errors import InputError
+from filelock import FileLock, Timeout
+
+from dpg_tf.errors import DpgError, InputError
+
+log = logging.getLogger(__name__)
 
 
 @contextmanager
-def _scratch_beside(path: Path) -> Iterator[Path]:
-    """A hidden folder on the file system of `path`, since only there is a rename atomic."""
+def scratch_beside(path: Path) -> Iterator[Path]:
+    """A hidden folder on the file system of `path`, since only there is a rename atomic.
+
+    An error of writing in it, such as a full disk, is made to name `path`.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=path.parent) as scratch:
-        yield Path(scratch)
+    try:
+        with tempfile.TemporaryDirectory(prefix=".partial-", dir=path.parent) as scratch:
+            yield Path(scratch)
+    except OSError as error:
+        if error.errno and (not error.filename or ".partial-" in str(error.filename)):
+            raise OSError(error.errno, error.strerror, str(path)) from error
+        raise
 
 
 @contextmanager
@@ -23,7 +38,7 @@ def atomic_file(path: str | Path) -> Iterator[Path]:
     path = Path(path)
     if path.is_dir():
         raise InputError(f"{path}: is a folder; give a file name.")
-    with _scratch_beside(path) as scratch:
+    with scratch_beside(path) as scratch:
         draft = scratch / f"draft{''.join(path.suffixes[-2:])}"
         yield draft
         draft.replace(path)
@@ -38,14 +53,86 @@ def require_vacant(path: str | Path) -> None:
 
 @contextmanager
 def atomic_folder(path: str | Path, overwrite: bool = False) -> Iterator[Path]:
-    """Yield an empty folder to fill; it becomes `path` if the block succeeds."""
+    """Yield an empty folder to fill; it becomes `path` if the block succeeds.
+
+    If `path` cannot be taken by then, the finished folder is kept beside it.
+    """
     path = Path(path).resolve()
     if not overwrite:
         require_vacant(path)
-    with _scratch_beside(path) as scratch:
-        draft = scratch / "draft"
+    with scratch_beside(path) as scratch:
+        draft, replaced = scratch / "draft", scratch / "replaced"
         draft.mkdir()
         yield draft
-        if overwrite and path.exists():
-            shutil.move(path, scratch / "replaced")
-        draft.replace(path)
+        try:
+            if path.exists():  # Windows renames onto no folder, not even an empty one
+                path.rename(replaced) if overwrite else path.rmdir()
+            draft.rename(path)
+        except OSError as error:
+            kept = draft.rename(f"{path}{scratch.name.replace('.partial', '.finished')}")
+            if replaced.exists():
+                replaced.rename(path)
+            raise DpgError(f"{path}: {error.strerror}. The finished work is in {kept}.") from error
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Make processes that write `path` take turns. The system frees a killed process's lock."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock_file = path.with_name(f".{hashlib.sha256(bytes(Path(path.name))).hexdigest()[:16]}.lock")
+    lock = FileLock(lock_file)
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        log.info("%s: waiting for another run that is writing it.", path)
+        lock.acquire()
+    try:
+        yield
+    finally:
+        with suppress(OSError):  # Windows removes no open file, and filelock does it on release
+            lock_file.unlink()
+        lock.release()
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def to_json(fields: Mapping[str, Any], version: int) -> str:
+    """Standard JSON with a line per field. Arrays become lists, paths text, and NaN null."""
+
+    def plain(value: Any) -> Any:
+        return value.as_posix() if isinstance(value, Path) else value.tolist()
+
+    loose = json.dumps({**fields, "format_version": version}, default=plain)
+    strict = json.loads(loose, parse_constant=lambda _: None)
+    lines = [f" {json.dumps(name)}: {json.dumps(value)}" for name, value in strict.items()]
+    return "{\n" + ",\n".join(lines) + "\n}\n"
+
+
+def write_json(path: str | Path, fields: Mapping[str, Any], version: int) -> None:
+    with atomic_file(path) as draft:
+        draft.write_text(to_json(fields, version))
+
+
+@contextmanager
+def reading_json(
+    source: object, version: int, kind: str, text: str | bytes | None = None
+) -> Iterator[dict[str, Any]]:
+    """Yield the fields of the file `source`, or of `text` from there, in formats up to `version`.
+
+    Whatever the block finds amiss in them is reported as damage. `kind` is such as "a graphs file".
+    """
+    try:
+        fields = json.loads(Path(str(source)).read_bytes() if text is None else text)
+        if (found := fields["format_version"]) <= version:
+            yield fields
+            return
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        cause = f"{error} is missing" if isinstance(error, KeyError) else error
+        raise InputError(f"{source}: damaged, or not {kind}: {cause}") from None
+    raise InputError(
+        f"{source}: has format version {found}, and this release reads up to {version}. "
+        "Upgrade dpg_tf."
+    )

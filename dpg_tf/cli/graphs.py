@@ -8,9 +8,10 @@ examples:
 
 import argparse
 import logging
+from dataclasses import asdict
 from pathlib import Path
 
-from dpg_tf.files import atomic_file
+from dpg_tf.manifest import open_manifest
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +43,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="replica exchange (default), exact draws for up to 16 AUs, or the paper's sampler",
     )
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument(
+        "--overwrite", action="store_true", help="replace files that were edited, or are not ours"
+    )
 
 
 def weight(text: str) -> float | str:
@@ -51,6 +55,7 @@ def weight(text: str) -> float | str:
 def run(args: argparse.Namespace) -> None:
     from dpg_tf.data.table import read_table
     from dpg_tf.graphs import learn_graphs
+    from dpg_tf.graphs.posterior import FORMAT_VERSION
     from dpg_tf.graphs.summary import summarise
     from dpg_tf.plots.graphs import draw_graphs
 
@@ -59,9 +64,13 @@ def run(args: argparse.Namespace) -> None:
         out /= f"{Path(args.table.name.removesuffix('.gz')).stem}_graphs.json"
     data, picture = out.with_suffix(".json"), out.with_suffix(".png")
     table = read_table(args.table, anonymous=True)
-    with atomic_file(picture) as draft:  # entered first, so that a bad place fails at once
+    fields: dict[str, object] = {}
+    with (  # entered first, so that a bad place fails at once
+        open_manifest(data, args.overwrite) as manifest,
+        manifest.replacing([picture], fields, FORMAT_VERSION) as drafts,
+    ):
         posterior = learn_graphs(table, args.top_k, args.frame_weight, args.method, args.seed)
         print(summarise(posterior))
-        posterior.save(data)
-        draw_graphs(posterior).savefig(draft, dpi=120)
+        fields |= asdict(posterior)
+        draw_graphs(posterior).savefig(drafts[picture], dpi=120)
     log.info("Wrote %s and %s", data, picture)

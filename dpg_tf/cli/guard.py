@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Callable
 
-from dpg_tf.errors import DpgError
+from dpg_tf.errors import DpgError, describe_error
 
 
 def guarded(job: Callable[[], int | None]) -> int:
@@ -18,7 +18,7 @@ def guarded(job: Callable[[], int | None]) -> int:
     try:
         return job() or 0
     except (DpgError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(f"error: {describe_error(error)}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)

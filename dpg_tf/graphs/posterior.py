@@ -1,13 +1,11 @@
 """The result of `learn_graphs`, and its JSON file."""
 
-import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 
 import numpy as np
 
-from dpg_tf.errors import InputError
-from dpg_tf.files import atomic_file
+from dpg_tf.files import reading_json, write_json
 
 FORMAT_VERSION = 1
 
@@ -78,25 +76,14 @@ class GraphPosterior:
         return [(names[i], names[j]) for i, j in np.argwhere(np.triu(self.adjacencies[k]))]
 
     def save(self, path: str | Path) -> None:
-        """Write JSON, a field on each line."""
-        fields = {"format_version": FORMAT_VERSION, **asdict(self)}
-        lines = [
-            f' "{name}": {json.dumps(value, default=lambda array: array.tolist())}'
-            for name, value in fields.items()
-        ]
-        with atomic_file(path) as draft:
-            draft.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
+        write_json(path, asdict(self), FORMAT_VERSION)
 
     @classmethod
     def load(cls, path: str | Path) -> "GraphPosterior":
         """Read what `save` or `dpg graphs` wrote."""
-        try:
-            fields = json.loads(Path(path).read_bytes())
-            if (version := fields.pop("format_version")) > FORMAT_VERSION:
-                raise ValueError(f"format {version} needs a newer dpg_tf")
+        with reading_json(path, FORMAT_VERSION, "a graphs file") as stored:
+            values = {field.name: stored[field.name] for field in fields(cls)}
             arrays = {"adjacencies": "i1", "best_dag": "i1", "probs": "f8", "edge_probs": "f8"}
-            fields |= {name: np.array(fields[name], kind) for name, kind in arrays.items()}
-            fields["aus"] = fields["aus"] and tuple(fields["aus"])
-            return cls(**fields | {"diagnostics": Diagnostics(**fields["diagnostics"])})
-        except (AttributeError, KeyError, TypeError, ValueError) as error:
-            raise InputError(f"{path}: is not a readable graphs file: {error!r}") from error
+            values |= {name: np.array(stored[name], kind) for name, kind in arrays.items()}
+            values["aus"] = stored["aus"] and tuple(stored["aus"])
+            return cls(**values | {"diagnostics": Diagnostics(**stored["diagnostics"])})

@@ -14,8 +14,9 @@ from dpg_tf.data.shapes import align, mean_shape
 from dpg_tf.data.table import au_columns, landmarks
 from dpg_tf.errors import InputError
 from dpg_tf.evaluation.scores import Scores, refuse_seen, score, shared_aus
+from dpg_tf.files import reading_json, write_json
 from dpg_tf.latent_tree.estimator import LatentTree
-from dpg_tf.latent_tree.storage import reading_json, write_json
+from dpg_tf.latent_tree.storage import FORMAT_VERSION, KIND
 
 log = logging.getLogger(__name__)
 
@@ -78,7 +79,7 @@ class LandmarkTree:
     def save(self, folder: Path) -> None:
         self.tree.save(folder / TREE_FILE)
         rest = {name: value for name, value in vars(self).items() if name != "tree"}
-        write_json(folder / LANDMARKS_FILE, rest)
+        write_json(folder / LANDMARKS_FILE, rest, FORMAT_VERSION)
 
     @classmethod
     def load(cls, folder: str | Path) -> Self:
@@ -89,7 +90,7 @@ class LandmarkTree:
                 "`dpg tree train` writes one."
             )
         tree = LatentTree.load(folder / TREE_FILE)
-        with reading_json(folder / LANDMARKS_FILE) as content:
+        with reading_json(folder / LANDMARKS_FILE, FORMAT_VERSION, KIND) as content:
             mean = np.array(content["mean_shape"], np.float32).reshape(tree.n_features_in_ // 2, 2)
             subjects = tuple(content["training_subjects"])
             return cls(tree, tuple(content["aus"]), mean, subjects, content["tracked"])

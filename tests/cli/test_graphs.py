@@ -40,3 +40,12 @@ def test_a_bad_label_is_an_error_that_names_its_place(table, tmp_path, capsys):
     error = capsys.readouterr().err
     assert "study.v2.csv: column AU06" in error and "row 5 " in error
     assert [path.name for path in tmp_path.iterdir()] == ["study.v2.csv"]
+
+
+@pytest.mark.parametrize("name", ["au.json", "au.png"])
+def test_it_replaces_its_own_files_and_no_edited_one(tmp_path, name):
+    command = ["graphs", "study.v2.csv", "-o", "au.json", "--method", "exact"]
+    assert main(command) == 0 and main([*command, "--top-k", "1"]) == 0
+    (tmp_path / name).write_text("mine")
+    assert main(command) == 1 and (tmp_path / name).read_text() == "mine"
+    assert main([*command, "--overwrite"]) == 0 and GraphPosterior.load("au.json").edges()

@@ -160,7 +160,7 @@ def test_a_saved_posterior_loads_unchanged(tmp_path, aus):
     [
         ("", "not a readable"),
         ("[]", "not a readable"),
-        (json.dumps({"format_version": 2}), "newer"),
+        (json.dumps({"format_version": 2}), "Upgrade dpg_tf"),
     ],
 )
 def test_an_unreadable_file_is_named(tmp_path, text, message):

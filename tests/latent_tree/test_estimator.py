@@ -213,10 +213,10 @@ def test_a_saved_model_is_strict_json_and_answers_the_same(tmp_path):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda text: text[:200], "is damaged"),
-        (lambda text: "[1, 2]", "is damaged"),
-        (lambda text: text.replace('"label": 1', '"label": 7'), "is damaged"),
-        (lambda text: text.replace('"format_version": 1', '"format_version": 2'), "later release"),
+        (lambda text: text[:200], "damaged, or not a Latent"),
+        (lambda text: "[1, 2]", "damaged, or not a Latent"),
+        (lambda text: text.replace('"label": 1', '"label": 7'), "damaged, or not a Latent"),
+        (lambda text: text.replace('"format_version": 1', '"format_version": 2'), "Upgrade dpg_tf"),
     ],
 )
 def test_a_file_that_cannot_be_read_is_named(model, tmp_path, damage, message):
