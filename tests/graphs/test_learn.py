@@ -158,8 +158,8 @@ def test_a_saved_posterior_loads_unchanged(tmp_path, aus):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "not a readable"),
-        ("[]", "not a readable"),
+        ("", "not a graphs file"),
+        ("[]", "not a graphs file"),
         (json.dumps({"format_version": 2}), "Upgrade dpg_tf"),
     ],
 )
