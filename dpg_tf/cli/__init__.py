@@ -16,6 +16,7 @@ COMMANDS = {
     "export": "write a SavedModel for TF Serving",
     "simulate": "render labelled face video from a 3-D head",
     "tree": "train, score and run a Latent Tree on landmarks",
+    "cache": "show or remove cached face crops",
 }
 
 

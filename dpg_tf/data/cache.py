@@ -1,21 +1,15 @@
-"""Files that are costly to make, named by a hash of all that they were made from."""
+"""Cache keys: hashes of the data and the code that a cached file was made from."""
 
+import ast
 import hashlib
 import json
-import os
-from collections.abc import Callable
+from collections.abc import Iterator
+from functools import cache
+from importlib.metadata import packages_distributions, version
 from pathlib import Path
-from typing import BinaryIO
 
-from filelock import FileLock, Timeout
-
-
-def cache_folder(folder: str | Path | None = None) -> Path:
-    """`folder`, or else $DPG_CACHE, or else dpg_tf in the user's cache. A new one is private."""
-    usual = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "dpg_tf"
-    path = Path(folder or os.environ.get("DPG_CACHE") or usual).expanduser().absolute()
-    path.mkdir(mode=0o700, parents=True, exist_ok=True)
-    return path
+_ROOT = Path(__file__).parents[2]
+_PACKAGE = __name__.partition(".")[0]
 
 
 def fingerprint(*parts: object) -> str:
@@ -23,28 +17,49 @@ def fingerprint(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
 
 
-def is_whole(path: Path, size: int) -> bool:
-    return path.is_file() and path.stat().st_size == size
+@cache
+def code_key(*modules: str) -> str:
+    """A hash of all that these modules of ours can run. Comments and layout do not count.
 
-
-def make_once(path: Path, size: int, write: Callable[[BinaryIO], None], wait: bool) -> bool:
-    """See that the file of `size` bytes exists; False if another process is making it just now.
-
-    The system drops a killed process's lock, and the next maker writes over its draft.
+    It covers whatever they import from this package, however indirectly or late, the `weights`
+    folders beside those modules, and the versions of the libraries that they import.
     """
-    draft = path.with_suffix(".partial")
-    try:
-        with FileLock(path.with_suffix(".lock"), timeout=-1 if wait else 0):
-            if not is_whole(path, size):
-                try:
-                    with draft.open("wb") as file:
-                        file.truncate(size)
-                        write(file)
-                        file.flush()
-                        os.fsync(file.fileno())
-                    draft.replace(path)
-                finally:
-                    draft.unlink(missing_ok=True)
-    except Timeout:
-        return False
-    return True
+    code: dict[str, str] = {}
+    weights: set[Path] = set()
+    libraries: set[str] = set()
+    pending = set(modules)
+    while pending:
+        name = pending.pop()
+        if (library := name.partition(".")[0]) != _PACKAGE:
+            libraries.add(library)
+        elif name not in code:
+            source = _source(name)
+            tree = _WithoutDocstrings().visit(ast.parse(source.read_bytes()))
+            code[name] = ast.dump(tree)
+            pending.update(_imports(tree))
+            weights.update(source.parent.glob("weights/*"))
+    providers = packages_distributions()
+    return fingerprint(
+        sorted(code.items()),
+        [hashlib.sha256(path.read_bytes()).hexdigest() for path in sorted(weights)],
+        sorted((name, version(name)) for top in libraries for name in providers.get(top, ())),
+    )
+
+
+class _WithoutDocstrings(ast.NodeTransformer):
+    def visit_Expr(self, node: ast.Expr) -> ast.Expr | None:
+        return None if isinstance(node.value, ast.Constant) else node
+
+
+def _source(module: str) -> Path:
+    path = _ROOT.joinpath(*module.split("."))
+    return path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
+
+
+def _imports(tree: ast.AST) -> Iterator[str]:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            for name in (f"{node.module}.{alias.name}" for alias in node.names):
+                yield name if _source(name).is_file() else str(node.module)

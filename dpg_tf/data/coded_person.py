@@ -20,7 +20,7 @@ class _Person:
     """For each frame that shows them, their position among its faces."""
 
 
-def choose_faces(frames: Sequence[dict[int, Box]]) -> tuple[np.ndarray, bool]:
+def choose_faces(frames: Sequence[dict[object, Box]]) -> tuple[np.ndarray, bool]:
     """The coded face's position in each frame (-1 if absent), and whether that was a close call.
 
     Each frame gives its faces' boxes by the tracker's id. Whoever is seen beside the coded person
@@ -38,10 +38,10 @@ def choose_faces(frames: Sequence[dict[int, Box]]) -> tuple[np.ndarray, bool]:
     return chosen, rival > _RIVAL_SHARE * own
 
 
-def _people(frames: Sequence[dict[int, Box]]) -> list[_Person]:
+def _people(frames: Sequence[dict[object, Box]]) -> list[_Person]:
     """Join the tracker's ids, which change after gaps and cuts, by place and size."""
     people: list[_Person] = []
-    owners: dict[int, _Person] = {}
+    owners: dict[object, _Person] = {}
     for frame, boxes in enumerate(frames):
         present: set[_Person] = set()
         for position, (face_id, box) in sorted(

@@ -1,8 +1,9 @@
-"""Aligned face crops and tracker landmarks for the rows of a label table, cached on disk."""
+"""Aligned face crops and meshes for the rows of a label table, cached on disk."""
 
 import logging
 import os
 import shutil
+import weakref
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from pathlib import Path
 from threading import Event
@@ -12,15 +13,23 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from tqdm import tqdm
 
-from dpg_tf.data.cache import cache_folder, fingerprint, is_whole, make_once
-from dpg_tf.data.crop_file import CropFile
+from dpg_tf.data.cache import fingerprint
+from dpg_tf.data.coded_person import Box, choose_faces
+from dpg_tf.data.crop_cache import Lease, in_crop_job
+from dpg_tf.data.crop_entry import MESH_BYTES, MESH_SHAPE, NO_FACE, CropEntry, entry_name
 from dpg_tf.data.footage import footage_faults
 from dpg_tf.errors import DpgError, InputError
+from dpg_tf.faces.mesh import ibug68
 from dpg_tf.labels import Problems
 
 log = logging.getLogger(__name__)
 
 _MAX_THREADS = 8
+_MAX_WARNINGS = 10
+_MESH_BLOCK = 4096
+
+Request = tuple[CropEntry, np.ndarray]
+"""A video's entry, and the ascending frames that are wanted of it."""
 
 
 class Crops:
@@ -31,56 +40,90 @@ class Crops:
         key: A hash of all that the crops were made from, for keying what is made from them.
     """
 
-    def __init__(self, files: list[CropFile], rows: list[np.ndarray], side: int) -> None:
-        self._files = files
-        self._order = np.argsort(np.concatenate(rows))  # of the table's rows in the joined files
-        self._starts = np.cumsum([0, *map(len, rows)])
-        self.shape = (len(self._order), side, side, 3)
-        self.found = self._column("found")
-        self.key = fingerprint([file.path.stem for file in files], self._order.tolist())
+    def __init__(self, places: list[tuple[Path, int] | None], side: int, key: str) -> None:
+        """`places` has the file and offset of each row's face."""
+        self.shape = (len(places), side, side, 3)
+        self.found = np.array([place is not None for place in places])
+        self.key = fingerprint(key, np.flatnonzero(~self.found).tolist())
+        self._files = list({place[0]: None for place in places if place})
+        numbers = {path: number for number, path in enumerate(self._files)}
+        self._places = np.array([(numbers[at[0]], at[1]) if at else (-1, 0) for at in places])
 
     def __len__(self) -> int:
         return self.shape[0]
 
     def __getitem__(self, rows: ArrayLike | slice) -> np.ndarray:
         """Index as the first axis of a (rows, side, side, 3) uint8 array."""
-        wanted = np.asarray(self._order[rows])  # type: ignore[index]
-        flat = wanted.ravel()
-        owners = np.searchsorted(self._starts, flat, "right") - 1
-        crops = np.empty((len(flat), *self.shape[1:]), np.uint8)
-        for owner in np.unique(owners):
-            places = np.flatnonzero(owners == owner)
-            self._files[owner].read_into(crops, places, flat[places] - self._starts[owner])
-        return crops.reshape(*wanted.shape, *self.shape[1:])
+        return self._read(rows, MESH_BYTES, np.zeros(self.shape[1:], np.uint8))
+
+    def meshes(self, rows: ArrayLike | slice) -> np.ndarray:
+        """The (n, 468, 3) float32 meshes of some rows in the video's pixels; NaN without a face."""
+        return self._read(rows, 0, np.full(MESH_SHAPE, np.nan, "<f4"))
 
     def landmarks(self) -> np.ndarray:
         """(rows, 68, 2) points in iBUG's order and the video's pixels; NaN without a face."""
-        return self._column("landmarks")
+        blocks = (slice(start, start + _MESH_BLOCK) for start in range(0, len(self), _MESH_BLOCK))
+        return np.concatenate([ibug68(self.meshes(block)) for block in blocks])
 
-    def _column(self, name: str) -> np.ndarray:
-        return np.concatenate([file.records()[name].copy() for file in self._files])[self._order]
+    def _read(self, rows: ArrayLike | slice, skip: int, blank: np.ndarray) -> np.ndarray:
+        """A memory map would keep all that it read resident."""
+        places = self._places[rows, :]  # type: ignore[index]
+        files, offsets = places.reshape(-1, 2).T
+        items = np.empty((len(files), *blank.shape), blank.dtype)
+        items[files < 0] = blank
+        for number in np.unique(files[files >= 0]):
+            with self._files[number].open("rb", buffering=0) as file:
+                for item in np.flatnonzero(files == number):
+                    file.seek(offsets[item] + skip)
+                    if file.readinto(items[item].data) != blank.nbytes:
+                        raise OSError(f"{file.name}: was cut short in use; run the job again.")
+        return items.reshape(*places.shape[:-1], *blank.shape)
 
 
 def load_crops(
     table: pd.DataFrame, size: int, border: int = 0, cache: str | Path | None = None
 ) -> Crops:
-    """The crops of a clean table's rows, as `faces.align.crop_face` cuts them.
+    """The crops of a clean table's rows, as `faces.align.crop_face` cuts them. It needs no AUs.
 
-    Each subject's video is cached on its own, so an interrupted job resumes at the next video,
-    tables that share videos share the work, and workers that ask at once divide it.
+    Each video is cached on its own, so an interrupted job resumes at the next video, tables that
+    share frames share the work, and workers that ask at once divide it. Unless `cache` or
+    $DPG_CACHE names a folder, the crops leave the disk at the end of the `crop_job` around this
+    call, or else with the returned object.
     """
     problems = Problems()
     problems.add(*footage_faults(table) if len(table) else ["has no rows"])
     problems.raise_any()
 
-    folder, frames = cache_folder(cache_folder(cache) / "crops"), table["frame"].to_numpy()
-    files, rows = [], []
-    for (_, video), group in table.groupby(["subject", "video"], sort=False).indices.items():
-        rows.append(group[np.argsort(frames[group])])
-        files.append(CropFile(folder, Path(video), frames[rows[-1]], size, border))
-    _make([file for file in files if not is_whole(file.path, file.bytes)], folder)
-    _warn(files)
-    return Crops(files, rows, size + 2 * border)
+    names = {video: entry_name(Path(video), size, border) for video in table["video"].unique()}
+    lease, frames = Lease(cache, names.values()), table["frame"].to_numpy()
+    groups = table.groupby(["subject", "video"], sort=False).indices
+    requests = [
+        (CropEntry(lease.folder / names[video], Path(video), size, border), np.unique(frames[rows]))
+        for (_, video), rows in groups.items()
+    ]
+    try:
+        _crop_missing(requests, lease.folder)
+    except BaseException as error:
+        if not in_crop_job():
+            lease.release(finished=isinstance(error, DpgError))
+        raise
+
+    places: list[tuple[Path, int] | None] = [None] * len(table)
+    warnings: list[str] = []
+    for request, rows in zip(requests, groups.values(), strict=True):
+        located = _locate(request, warnings)
+        for row in rows:
+            places[row] = located.get(frames[row])
+    for warning in warnings[:_MAX_WARNINGS]:
+        log.warning(warning)
+    if len(warnings) > _MAX_WARNINGS:
+        log.warning("There are %d more such warnings.", len(warnings) - _MAX_WARNINGS)
+    subjects = pd.factorize(table["subject"])[0].tolist()
+    key = fingerprint(table["video"].map(names).tolist(), subjects, frames.tolist())
+    crops = Crops(places, size + 2 * border, key)
+    if not in_crop_job():
+        weakref.finalize(crops, lease.release)
+    return crops
 
 
 def track_landmarks(table: pd.DataFrame, cache: str | Path | None = None) -> np.ndarray:
@@ -88,19 +131,19 @@ def track_landmarks(table: pd.DataFrame, cache: str | Path | None = None) -> np.
     return load_crops(table, size=0, cache=cache).landmarks()
 
 
-def _make(files: list[CropFile], folder: Path) -> None:
-    if not files:
+def _crop_missing(requests: list[Request], folder: Path) -> None:
+    requests = [(entry, new) for entry, frames in requests if len(new := entry.missing(frames))]
+    if not requests:
         return
-    needed, free = sum(file.bytes for file in files), shutil.disk_usage(folder).free
-    if needed > free:
+    needed = sum(entry.face_bytes * len(frames) for entry, frames in requests)
+    if needed > (free := shutil.disk_usage(folder).free):
         raise DpgError(
-            f"{folder}: the face crops need {needed / 1e9:.1f} GB, and {free / 1e9:.1f} GB are "
-            "free. Set DPG_CACHE to a folder on a larger disk."
+            f"{folder}: the face crops need {tqdm.format_sizeof(needed, 'B')}, and only "
+            f"{tqdm.format_sizeof(free, 'B')} is free. Make room, perhaps with `dpg cache --clear`,"
+            " or set DPG_CACHE to a folder on a larger disk, where they will then be kept."
         )
-    total, stopped = sum(len(file.frames) for file in files), Event()
-    log.info(
-        "Finding faces in %s frames of %d video(s); cached in %s", f"{total:,}", len(files), folder
-    )
+    total, stopped = sum(len(frames) for _, frames in requests), Event()
+    log.info("Finding faces in %s frames of %d video(s).", f"{total:,}", len(requests))
     bar = tqdm(desc="Finding faces", total=total, unit="frame", disable=None)
 
     def on_frame() -> None:
@@ -108,18 +151,18 @@ def _make(files: list[CropFile], folder: Path) -> None:
             raise CancelledError
         bar.update()
 
-    def make(file: CropFile, wait: bool) -> bool:
-        return make_once(file.path, file.bytes, lambda out: file.write(out, on_frame), wait)
-
     problems = Problems()
     with bar, ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS)) as pool:
         try:
-            for wait in (False, True):  # first pass over those that other workers are making
-                jobs = {pool.submit(make, file, wait): file for file in files}
-                files = []
+            for wait in (False, True):  # first pass over those that other workers are cropping
+                jobs = {
+                    pool.submit(entry.add, frames, on_frame, wait): (entry, frames)
+                    for entry, frames in requests
+                }
+                requests = []
                 for job in as_completed(jobs):
                     try:
-                        files += [] if job.result() else [jobs[job]]
+                        requests += [] if job.result() else [jobs[job]]
                     except InputError as error:
                         problems.add(str(error))
         finally:
@@ -128,15 +171,26 @@ def _make(files: list[CropFile], folder: Path) -> None:
     problems.raise_any()
 
 
-def _warn(files: list[CropFile]) -> None:
-    for file in files:
-        records = file.records()
-        if (lost := np.count_nonzero(~records["found"])) > len(records) / 2:
-            log.warning("%s: no face in %d of %d coded frames.", file.video, lost, len(records))
-        if records["contested"][0]:
-            x, y = records["landmarks"][records["found"]].mean((0, 1))
-            log.warning(
-                "%s: shows several people of much the same size. The labels are taken to describe "
-                "the largest, near x=%.0f, y=%.0f; if they don't, crop the video.",
-                *(file.video, x, y),
-            )
+def _locate(request: Request, warnings: list[str]) -> dict[int, tuple[Path, int]]:
+    """The file and offset of the coded person's face, for each frame that shows it."""
+    entry, frames = request
+    boxes: dict[int, dict[object, Box]] = {frame: {} for frame in frames.tolist()}
+    places: dict[int, list[tuple[Path, int]]] = {frame: [] for frame in boxes}
+    for segment, (path, records) in enumerate(entry.segments().items()):
+        for row, (frame, face_id, box) in enumerate(records.tolist()):
+            if frame in boxes and face_id != NO_FACE:
+                boxes[frame][segment, face_id] = tuple(box.tolist())
+                places[frame].append((path, row * entry.face_bytes))
+    chosen, contested = choose_faces(list(boxes.values()))
+    shown = {frame: face for frame, face in zip(boxes, chosen.tolist(), strict=True) if face >= 0}
+    if (lost := len(frames) - len(shown)) > len(frames) / 2:
+        warnings.append(f"{entry.video}: no face in {lost} of {len(frames)} coded frames.")
+    if contested:
+        own = [list(boxes[frame].values())[face] for frame, face in shown.items()]
+        left, top, width, height = np.mean(own, axis=0)
+        warnings.append(
+            f"{entry.video}: shows several people of much the same size. The labels are taken to "
+            f"describe the largest, near x={left + width / 2:.0f}, y={top + height / 2:.0f}; if "
+            "they don't, crop the video."
+        )
+    return {frame: places[frame][face] for frame, face in shown.items()}

@@ -13,7 +13,7 @@ from dpg_tf.faces.decode import Frame, count_frames, is_photo, read_frames, read
 
 # Decoders disagree about a video's last frame, so labels may run this far past the end.
 _SPARE_FRAMES = 1
-_FOLDER_FPS = 25  # only paces the tracker
+_FOLDER_FPS = 30  # as prediction assumes for a sequence of photos
 _SHOWN_FAULTS = 50
 
 
@@ -59,12 +59,13 @@ def coded_frames(video: Path, frames: np.ndarray) -> Iterator[Frame]:
         raise InputError(f"{video}: ends before frame {frames[frames > last][0]}, which is coded.")
 
 
-def stamp(video: Path, frames: np.ndarray) -> list[object]:
-    """What changes whenever the pictures of `frames` do. No program can set the ctime back."""
+def stamp(video: Path, frames: np.ndarray | None = None) -> list[object]:
+    """What changes whenever the pictures do, or those of `frames`. No program can set a ctime."""
     paths = {0: video}
     if video.is_dir():
         files = _frame_files(video)
-        paths = {number: video / files[number] for number in frames.tolist() if number in files}
+        numbers = files if frames is None else filter(files.__contains__, frames.tolist())
+        paths = {number: video / files[number] for number in numbers}
     stats = {number: path.stat() for number, path in paths.items()}
     return [str(video), [(n, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for n, s in stats.items()]]
 

@@ -65,7 +65,7 @@ def fit_mesh(image: np.ndarray, region: Region, tolerance: float = _STILL) -> Fi
 
 def ibug68(mesh: np.ndarray) -> np.ndarray:
     """The (68, 2) mesh points that lie nearest to iBUG's landmarks, in iBUG's order."""
-    return mesh[_IBUG68, :2]
+    return mesh[..., _IBUG68, :2]
 
 
 def roll(mesh: np.ndarray) -> float:
