@@ -13,6 +13,7 @@ from dpg_tf.errors import InputError
 from dpg_tf.evaluation.intervals import bounds
 from dpg_tf.evaluation.metrics import defined_mean, icc_of, mae_of, moments, pool, within_icc_of
 from dpg_tf.labels import au_columns
+from dpg_tf.models.subjects import among
 
 log = logging.getLogger(__name__)
 
@@ -177,15 +178,9 @@ def shared_aus(model_aus: Sequence[str], table: pd.DataFrame) -> list[str]:
 
 def refuse_seen(table: pd.DataFrame, training_subjects: Iterable[str]) -> None:
     """Refuse a table with subjects that a model was trained on, whose scores would flatter it."""
-    trained = set(map(_loosely, training_subjects))
-    if seen := [name for name in table["subject"].unique() if _loosely(name) in trained]:
+    if seen := among(table["subject"].unique(), training_subjects):
         raise InputError(
             f"the model was trained on {len(seen)} of the table's subjects "
             f"({', '.join(seen[:10])}{', ...' * (len(seen) > 10)}), so its scores would be too "
             "good. Remove their rows, or pass --allow-training-subjects."
         )
-
-
-def _loosely(subject: str) -> str:
-    """A spreadsheet turns subject 007 into 7, and people retype S1 as s1."""
-    return subject.casefold().lstrip("0")

@@ -5,7 +5,6 @@ from typing import Any
 
 import keras
 from keras import ops
-from keras.src.backend import rnn
 from numpy.typing import ArrayLike
 
 from dpg_tf.errors import InputError
@@ -85,39 +84,55 @@ class ProbGraphConvLSTMCell(keras.layers.Layer):
         self.graph_conv.build((None, aus, units))
 
     def call(self, inputs: Tensor, states: Sequence[Tensor]) -> tuple[Tensor, list[Tensor]]:
-        return self.step(ops.squeeze(self.project(inputs[:, None]), 1), states)
+        _, states = self.step(self.project(inputs[:, None])[:, 0], [*map(self.fold, states)])
+        hidden, memory = map(self.unfold, states)
+        return hidden, [hidden, memory]
+
+    def fold(self, state: Tensor) -> Tensor:
+        """(batch, M * units) -> (M * batch, units), in which all AUs are one batched product."""
+        by_au = ops.reshape(state, (-1, self.n_aus, self.units))
+        return ops.reshape(ops.swapaxes(by_au, 0, 1), (-1, self.units))
+
+    def unfold(self, folded: Tensor) -> Tensor:
+        """(M * batch, ..., units) -> (batch, ..., M * units)."""
+        by_au = ops.reshape(folded, (self.n_aus, -1, self.units))
+        leading = (-1, *ops.shape(folded)[1:-1])
+        return ops.reshape(ops.swapaxes(by_au, 0, 1), (*leading, self.output_size))
 
     def project(self, sequences: Tensor) -> Tensor:
-        """The inputs' part of the gates: (batch, time, ...) -> (M, time, batch, 4 * units)."""
+        """The inputs' part of the gates: (batch, time, ...) -> (M * batch, time, 4 * units)."""
+        frames = ops.swapaxes(ops.reshape(sequences, (-1, self.n_aus, self.feature_dim)), 0, 1)
         batch, time = ops.shape(sequences)[:2]
-        frames = ops.reshape(sequences, (batch, time, self.n_aus, self.feature_dim))
-        frames = ops.reshape(
-            ops.transpose(frames, (2, 1, 0, 3)), (self.n_aus, -1, self.feature_dim)
-        )
-        return ops.reshape(
-            ops.matmul(frames, self.kernel), (self.n_aus, time, batch, 4 * self.units)
-        )
+        shape = (self.n_aus * batch, time, 4 * self.units)
+        return ops.reshape(ops.matmul(frames, self.kernel), shape)
 
     def step(self, projected: Tensor, states: Sequence[Tensor]) -> tuple[Tensor, list[Tensor]]:
-        """Eq. 8-9. It works with the AU axis first, which makes all AUs one batched product."""
-        hidden, memory = (
-            ops.transpose(ops.reshape(state, (-1, self.n_aus, self.units)), (1, 0, 2))
-            for state in states
-        )
+        """Eq. 8-9, on one step of `project` and folded states."""
+        hidden, memory = (ops.reshape(state, (self.n_aus, -1, self.units)) for state in states)
         recurrent = ops.matmul(self.graph_conv.convolve(hidden), self.recurrent_kernel)
-        i, f, u, o = ops.split(projected + recurrent + self.bias[:, None], 4, axis=-1)
+        gates = ops.reshape(projected, (self.n_aus, -1, 4 * self.units)) + recurrent
+        i, f, u, o = ops.split(gates + self.bias[:, None], 4, axis=-1)
         peep_i, peep_f, peep_o = ops.split(self.peepholes[:, None], 3, axis=-1)
         kept = ops.sigmoid(f + peep_f * memory) * memory
         memory = kept + ops.sigmoid(i + peep_i * memory) * ops.tanh(u)
         hidden = ops.sigmoid(o + peep_o * memory) * ops.tanh(memory)
-        hidden, memory = (
-            ops.reshape(ops.transpose(state, (1, 0, 2)), (-1, self.output_size))
-            for state in (hidden, memory)
-        )
+        hidden, memory = (ops.reshape(state, ops.shape(states[0])) for state in (hidden, memory))
         return hidden, [hidden, memory]
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), **self.graph_conv.arguments()}
+
+
+class _FoldedCell(keras.layers.Layer):
+    """`ProbGraphConvLSTMCell.step` as a cell. It holds the method alone, so it saves no weights."""
+
+    def __init__(self, cell: ProbGraphConvLSTMCell) -> None:
+        super().__init__(dtype=cell.dtype_policy)
+        self.step, self.state_size = cell.step, [cell.units, cell.units]
+        self.built = True
+
+    def call(self, inputs: Tensor, states: Sequence[Tensor]) -> tuple[Tensor, list[Tensor]]:
+        return self.step(inputs, states)
 
 
 @keras.saving.register_keras_serializable("dpg_tf")
@@ -125,31 +140,53 @@ class ProbGraphConvLSTM(keras.layers.RNN):
     """`keras.layers.RNN` for a `ProbGraphConvLSTMCell`, with the same results, sooner.
 
     It projects the inputs of all time steps at once, so the large input kernels are read once a
-    call and not once a step. It also takes the (batch, time, M) mask that `Masking` makes of
-    4-D input, and skips the steps at which every AU is masked.
+    call and not once a step; a plain `RNN` then does the rest. It also takes the (batch, time, M)
+    mask that `Masking` makes of 4-D input, and skips the steps at which every AU is masked.
     """
 
     def __init__(self, cell: ProbGraphConvLSTMCell, **kwargs: Any) -> None:
         super().__init__(cell, **kwargs)
         self.supports_masking = True
+        self.recurrence = keras.layers.RNN(
+            _FoldedCell(cell),
+            return_sequences=self.return_sequences,
+            return_state=True,
+            go_backwards=self.go_backwards,
+            unroll=self.unroll,
+            zero_output_for_mask=self.zero_output_for_mask,
+            dtype=cell.dtype_policy,
+        )
+        self.recurrence.supports_masking = True
+        self.recurrence.build((None, None, 4 * cell.units))
 
     def compute_mask(self, sequences: Tensor, mask: Tensor) -> Tensor:
         return super().compute_mask(sequences, _step_mask(keras.tree.flatten(mask)[0]))
 
-    def inner_loop(
-        self, sequences: Tensor, initial_state: list[Tensor], mask: Tensor, training: bool = False
-    ) -> tuple[Tensor, Tensor, list[Tensor]]:
-        return rnn.rnn(
-            self.cell.step,
-            self.cell.project(sequences),  # the loop needs only that time is the second axis
-            initial_state,
-            mask=_step_mask(mask),
-            # A single step needs no loop, which keeps control flow out of the LiteRT file.
-            unroll=self.unroll or sequences.shape[1] == 1,
-            go_backwards=self.go_backwards,
-            zero_output_for_mask=self.zero_output_for_mask,
-            return_all_outputs=self.return_sequences,
+    def call(
+        self,
+        sequences: Tensor,
+        initial_state: Sequence[Tensor] | None = None,
+        mask: Tensor = None,
+        training: bool = False,
+    ) -> Tensor:
+        cell = self.cell
+        if initial_state is None:
+            initial_state = self.states or self.get_initial_state(ops.shape(sequences)[0])
+        states = [cell.fold(ops.cast(state, cell.compute_dtype)) for state in initial_state]
+        projected = cell.project(sequences)
+        if mask is None and sequences.shape[1] == 1:  # keeps control flow out of the LiteRT file
+            hidden, states = cell.step(projected[:, 0], states)
+            outputs = hidden[:, None] if self.return_sequences else hidden
+        else:
+            mask = None if mask is None else ops.tile(_step_mask(mask), (cell.n_aus, 1))
+            outputs, *states = self.recurrence(projected, initial_state=states, mask=mask)
+        outputs, *states = (
+            ops.cast(cell.unfold(x), self.compute_dtype) for x in (outputs, *states)
         )
+        if self.stateful:
+            for variable, state in zip(self.states, states, strict=True):
+                variable.assign(state)
+        return (outputs, *states) if self.return_state else outputs
 
 
 def _step_mask(mask: Tensor) -> Tensor:

@@ -5,14 +5,12 @@ from pathlib import Path
 
 import keras
 import numpy as np
-from safetensors import SafetensorError
-from safetensors.numpy import load_file
 
-from dpg_tf.errors import DpgError, InputError
+from dpg_tf.errors import InputError
+from dpg_tf.models.hub import read_tensors
 
 _MEAN = np.array([0.485, 0.456, 0.406])
 _STD = np.array([0.229, 0.224, 0.225])
-_FILE = "model.safetensors"
 _TORCH_NAMES = {
     "kernel": "weight",
     "bias": "bias",
@@ -33,26 +31,9 @@ def batch_norm(name: str) -> keras.Layer:
     return keras.layers.BatchNormalization(momentum=0.9, epsilon=1e-5, name=name)
 
 
-def download(repository: str) -> Path:
-    """The repository's weights, from the Hugging Face cache or else from huggingface.co."""
-    from huggingface_hub import hf_hub_download
-
-    try:
-        return Path(hf_hub_download(repository, _FILE))
-    except Exception as error:  # the hub lets its HTTP library's errors through
-        raise DpgError(
-            f"Could not download the ImageNet weights of {repository}: {error}\n"
-            f"Check the connection, or fetch https://huggingface.co/{repository}/resolve/main/"
-            f"{_FILE} on another machine and give that file's path as the pretrained weights."
-        ) from error
-
-
 def load_weights(model: keras.Model, path: Path, timm_name: Callable[[str], str]) -> None:
     """Set every weight of `model` from a timm file; `timm_name` translates layer names."""
-    try:
-        tensors = load_file(path)
-    except (OSError, SafetensorError) as error:
-        raise InputError(f"{path}: cannot be read as safetensors weights: {error}") from None
+    tensors = read_tensors(path)
     for layer in model.layers:
         depthwise = isinstance(layer, keras.layers.DepthwiseConv2D)
         for weight in layer.weights:

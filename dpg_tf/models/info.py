@@ -1,6 +1,5 @@
 """What a model folder says about itself, in model.json. Imports no Keras."""
 
-import hashlib
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -9,52 +8,16 @@ from typing import Any
 import numpy as np
 
 from dpg_tf.errors import InputError
+from dpg_tf.files import reading_json, sha256, to_json
+from dpg_tf.models.encoders import Architecture, Encoder, encoder_for
+from dpg_tf.models.subjects import hash_subjects
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DEFAULT_MODEL = Path(__file__).parent / "default"
-ENCODERS = ("resnet50", "mobilenet", "landmarks")
 
 INFO_FILE = "model.json"
 WEIGHTS_FILE = "model.weights.h5"
 HEAD_FILE = "head.tflite"
-
-
-@dataclass(frozen=True)
-class Architecture:
-    """The network's shape.
-
-    Attributes:
-        encoder: One of `ENCODERS`.
-        size: Side of the aligned face crop in pixels, or the number of landmarks.
-        per_au: A backbone for each AU, as in the paper, or one with a feature head for each.
-        feature_dim: Length of each AU's features.
-        units: Length of each AU's hidden state.
-        blocks: How many of MobileNet's blocks to keep.
-        margin: Columns at each side of the crop that the backbone leaves out.
-    """
-
-    encoder: str
-    size: int
-    per_au: bool = False
-    feature_dim: int = 32
-    units: int = 32
-    blocks: int = 12
-    margin: int = 0
-
-    def __post_init__(self) -> None:
-        if self.encoder not in ENCODERS:
-            raise InputError(f"`encoder` must be one of {ENCODERS}. Received {self.encoder!r}.")
-        if self.per_au and self.encoder == "landmarks":
-            raise InputError("`per_au` needs a backbone, and the landmarks encoder has none.")
-
-    @property
-    def input_shape(self) -> tuple[int, ...]:
-        """The shape of one frame."""
-        return (self.size, 2) if self.encoder == "landmarks" else (self.size, self.size, 3)
-
-    @property
-    def input_dtype(self) -> str:
-        return "float32" if self.encoder == "landmarks" else "uint8"
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +29,9 @@ class ModelInfo:
         adjacencies: The (K, M, M) graphs.
         probs: Their (K,) probabilities.
         versions: The libraries that wrote the folder; `save_model` fills them in.
+        validation: Figures on held-out subjects, who are listed under "held_out".
+        training_subjects: Whom it learnt from. Names given here or as "held_out" are replaced
+            by hashes, in which `subjects.among` looks names up.
         intervals: What `evaluation` needs to give prediction intervals.
         neutral_features: The (M, F) mean features of neutral training faces.
         mean_shape: The (P, 2) shape to which landmarks are aligned.
@@ -88,11 +54,13 @@ class ModelInfo:
     mean_shape: np.ndarray | None = None
     asymmetry: np.ndarray | None = None
     thresholds: dict[str, float] | None = None
-    format_version: int = FORMAT_VERSION
 
     def __post_init__(self) -> None:
-        for name in ("aus", "training_subjects"):
-            object.__setattr__(self, name, tuple(getattr(self, name)))
+        object.__setattr__(self, "aus", tuple(self.aus))
+        object.__setattr__(self, "training_subjects", hash_subjects(self.training_subjects))
+        if "held_out" in self.validation:
+            held_out = list(hash_subjects(self.validation["held_out"]))
+            object.__setattr__(self, "validation", {**self.validation, "held_out": held_out})
         aus, graphs = len(self.aus), len(self.probs)
         for name, dtype, shape in (
             ("adjacencies", "int64", (graphs, aus, aus)),
@@ -105,6 +73,12 @@ class ModelInfo:
                 if np.shape(value) != shape:
                     raise InputError(f"`{name}` must have shape {shape}, not {np.shape(value)}.")
                 object.__setattr__(self, name, np.asarray(value, dtype))
+        if unknown := sorted(set(self.thresholds or ()) - set(self.aus)):
+            raise InputError(f"`thresholds` names AUs that the model lacks: {', '.join(unknown)}.")
+
+    @property
+    def encoder(self) -> Encoder:
+        return encoder_for(self.architecture, self.mean_shape)
 
     @property
     def feature_shape(self) -> tuple[int, int]:
@@ -122,32 +96,24 @@ class ModelInfo:
             return [f"encoder-{index}.tflite" for index in range(len(self.aus))]
         return ["encoder.tflite"]
 
+    @property
+    def weight_files(self) -> list[str]:
+        return sorted([*self.encoder_files, HEAD_FILE, WEIGHTS_FILE])
+
     def to_json(self, **extra: Any) -> str:
-        """Standard JSON with a line per field; a figure that is NaN becomes null."""
-        loose = json.dumps({**asdict(self), **extra}, default=_plain)
-        fields = json.loads(loose, parse_constant=lambda _: None)
-        lines = [f" {json.dumps(name)}: {json.dumps(value)}" for name, value in fields.items()]
-        return "{\n" + ",\n".join(lines) + "\n}\n"
+        return to_json({**asdict(self), **extra}, FORMAT_VERSION)
 
     @classmethod
     def from_json(cls, text: str | bytes, source: object) -> "ModelInfo":
-        """The inverse of `to_json`; errors name `source`."""
-        try:
-            fields = json.loads(text)
-            if (version := fields["format_version"]) <= FORMAT_VERSION:
-                fields.pop("sha256", None)
-                return cls(**{**fields, "architecture": Architecture(**fields["architecture"])})
-        except (KeyError, TypeError, ValueError) as error:
-            cause = f"{error} is missing" if isinstance(error, KeyError) else error
-            raise InputError(f"{source}: damaged, or not a dpg_tf model: {cause}") from None
-        raise InputError(
-            f"{source}: has format version {version}, and this release reads up to "
-            f"{FORMAT_VERSION}. Upgrade dpg_tf."
-        )
+        """The inverse of `to_json`; errors name `source`.
 
-
-def _plain(value: Any) -> Any:
-    return str(value) if isinstance(value, Path) else value.tolist()
+        Format 1 needs no step of its own: the fields that it lacks take their defaults, and its
+        subjects' names are hashed like any others.
+        """
+        with reading_json(source, FORMAT_VERSION, "a dpg_tf model", text) as fields:
+            for name in ("format_version", "sha256"):
+                fields.pop(name, None)
+            return cls(**{**fields, "architecture": Architecture(**fields["architecture"])})
 
 
 def model_folder(folder: str | Path | None) -> Path:
@@ -162,11 +128,6 @@ def read_info(folder: str | Path | None = None) -> ModelInfo:
         cause = f"it has no {INFO_FILE}" if folder.is_dir() else "there is no such folder"
         raise InputError(f"{folder}: is not a model folder: {cause}.")
     return ModelInfo.from_json(path.read_bytes(), path)
-
-
-def sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def verified(folder: Path, name: str) -> Path:

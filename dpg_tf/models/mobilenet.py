@@ -1,5 +1,6 @@
 """timm's MobileNetV3-Large, cut short. Layers carry timm's names, with "-" for "."."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 import keras
@@ -8,8 +9,6 @@ from keras import layers
 from dpg_tf.errors import InputError
 from dpg_tf.layers.graph_conv import Tensor
 from dpg_tf.models import imagenet
-
-REPOSITORY = "timm/mobilenetv3_large_100.ra_in1k"
 
 
 class Block(NamedTuple):
@@ -41,7 +40,7 @@ BLOCKS = (
 )
 
 
-def build(shape: tuple[int, int, int], blocks: int) -> keras.Model:
+def build(shape: tuple[int, int, int], blocks: int, weights: Path | None) -> keras.Model:
     """RGB crops (N, *shape), valued 0-255 -> pooled features.
 
     The network ends after timm's first `blocks` blocks and the 1x1 expansion of the next one.
@@ -57,11 +56,10 @@ def build(shape: tuple[int, int, int], blocks: int) -> keras.Model:
     for block in BLOCKS[: blocks - 1]:
         x = _inverted_residual(x, block)
     pooled = layers.GlobalAveragePooling2D()(_expand(x, BLOCKS[blocks - 1]))
-    return keras.Model(crops, pooled, name="mobilenet")
-
-
-def timm_name(name: str) -> str:
-    return name.replace("-", ".")
+    model = keras.Model(crops, pooled, name="mobilenet")
+    if weights:
+        imagenet.load_weights(model, weights, lambda name: name.replace("-", "."))
+    return model
 
 
 def _inverted_residual(inputs: Tensor, block: Block) -> Tensor:

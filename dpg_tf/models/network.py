@@ -1,19 +1,14 @@
 """The whole model: an encoder of single frames, and the DPG head over time."""
 
-from pathlib import Path
-from typing import Any
-
 import keras
 from keras import ops
 
 from dpg_tf.errors import InputError
-from dpg_tf.layers.dense import FeatureHeads
 from dpg_tf.layers.graph_conv import Tensor
-from dpg_tf.models import imagenet, landmark_encoder, mobilenet, resnet
 from dpg_tf.models.dpg import build_dpg
-from dpg_tf.models.info import Architecture, ModelInfo
-
-Pretrained = bool | str | Path
+from dpg_tf.models.encoders import Architecture, CropEncoder, encoder_for
+from dpg_tf.models.hub import Pretrained
+from dpg_tf.models.info import ModelInfo
 
 
 def build_backbone(architecture: Architecture, pretrained: Pretrained) -> keras.Model:
@@ -22,41 +17,14 @@ def build_backbone(architecture: Architecture, pretrained: Pretrained) -> keras.
     `pretrained` is True for ImageNet weights from huggingface.co, the path of the same
     safetensors file, or False for random weights.
     """
-    family: Any
-    shape = (architecture.size, architecture.size - 2 * architecture.margin, 3)
-    if architecture.encoder == "resnet50":
-        family, backbone = resnet, resnet.build(shape)
-    else:
-        family, backbone = mobilenet, mobilenet.build(shape, architecture.blocks)
-    if pretrained is not False:
-        path = imagenet.download(family.REPOSITORY) if pretrained is True else Path(pretrained)
-        imagenet.load_weights(backbone, path, family.timm_name)
-    return backbone
+    if not isinstance(encoder := encoder_for(architecture), CropEncoder):
+        raise InputError(f"The {encoder.title} encoder has no backbone.")
+    return encoder.backbone(pretrained)
 
 
 def build_encoder(architecture: Architecture, n_aus: int, pretrained: Pretrained) -> keras.Model:
     """Crops (N, size, size, 3) or aligned landmarks (N, size, 2) -> features (N, M, F)."""
-    if architecture.encoder == "landmarks":
-        return landmark_encoder.build(architecture.size, n_aus, architecture.feature_dim)
-    crops = keras.Input(architecture.input_shape, name="crops")
-    margin = architecture.margin
-    faces = keras.layers.Cropping2D((0, margin))(crops) if margin else crops
-    if architecture.per_au:
-        pooled = []
-        for index in range(n_aus):
-            backbone = build_backbone(architecture, pretrained)
-            backbone.name += f"_{index}"
-            if (width := backbone.output_shape[-1]) != architecture.feature_dim:
-                raise InputError(
-                    f"With a backbone per AU, `feature_dim` must be the backbone's {width}. "
-                    f"Received {architecture.feature_dim}."
-                )
-            pooled.append(backbone(faces))
-        features = ops.stack(pooled, axis=1)
-    else:
-        heads = FeatureHeads(n_aus, architecture.feature_dim, name="heads")
-        features = ops.silu(heads(build_backbone(architecture, pretrained)(faces)))
-    return keras.Model(crops, features, name="encoder")
+    return encoder_for(architecture).build(n_aus, pretrained)
 
 
 def backbones(encoder: keras.Model) -> list[keras.Model]:

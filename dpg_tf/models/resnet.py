@@ -1,6 +1,7 @@
 """`keras.applications.ResNet50`, turned into the v1.5 network that timm's weights belong to."""
 
 import re
+from pathlib import Path
 from typing import Any
 
 import keras
@@ -8,19 +9,20 @@ import keras
 from dpg_tf.layers.graph_conv import Tensor
 from dpg_tf.models import imagenet
 
-REPOSITORY = "timm/resnet50.a1_in1k"
 
-
-def build(shape: tuple[int, int, int]) -> keras.Model:
+def build(shape: tuple[int, int, int], weights: Path | None) -> keras.Model:
     """RGB crops (N, *shape), valued 0-255 -> 2,048 pooled features."""
     original = keras.applications.ResNet50(
         include_top=False, weights=None, input_shape=shape, pooling="avg"
     )
     port = keras.models.clone_model(original, clone_function=_clone, call_function=_call)
-    return keras.Model(port.inputs[0], port.outputs[0], name="resnet50")
+    model = keras.Model(port.inputs[0], port.outputs[0], name="resnet50")
+    if weights:
+        imagenet.load_weights(model, weights, _timm_name)
+    return model
 
 
-def timm_name(name: str) -> str:
+def _timm_name(name: str) -> str:
     """ "conv3_block1_2_bn" gives "layer2.0.bn2"."""
     match = re.fullmatch(r"conv(\d)_block(\d)_(\d)_(conv|bn)", name)
     if not match:

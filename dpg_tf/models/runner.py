@@ -1,93 +1,21 @@
 """Prediction with a model folder: LiteRT on a CPU, with no TensorFlow; Keras on a GPU."""
 
+import logging
 import os
-from abc import ABC, abstractmethod
 from pathlib import Path
 
 import numpy as np
-from ai_edge_litert.interpreter import Interpreter
 
-from dpg_tf.aus import MAX_LEVEL
-from dpg_tf.errors import InputError
-from dpg_tf.faces.lite import swallow_banner
-from dpg_tf.models.info import HEAD_FILE, ModelInfo, model_folder, read_info, verified
+from dpg_tf.errors import DpgError, InputError
+from dpg_tf.faces.lite import LiteModel
+from dpg_tf.models.base_runner import Runner
+from dpg_tf.models.info import HEAD_FILE, model_folder, read_info, verified
 from dpg_tf.quiet import load_tensorflow
 
-_DEVICES = Path("/dev")
+log = logging.getLogger(__name__)
 
-
-class Runner(ABC):
-    """Turns one face's frames into intensities, a chunk at a time. Use it from one thread.
-
-    The caller keeps the state, so one runner serves any number of faces, and the result does
-    not depend on how a sequence is cut into chunks.
-    """
-
-    info: ModelInfo
-
-    def initial_state(self) -> np.ndarray:
-        return np.zeros(self.info.state_size, "float32")
-
-    def run(
-        self, inputs: np.ndarray, state: np.ndarray, neutral: np.ndarray | None = None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Intensities (T, M) of the next T frames, and the state after them.
-
-        `inputs` are as for `encode`, and `neutral` comes from `calibrate`.
-        """
-        features = self.encode(inputs)
-        return self.advance(features if neutral is None else features - neutral, state)
-
-    def calibrate(self, inputs: np.ndarray) -> np.ndarray:
-        """How a person's neutral frames differ from neutral training faces, in feature space."""
-        if self.info.neutral_features is None or not len(inputs):
-            raise InputError(
-                "Calibration needs a neutral frame, and a model that was trained with neutral "
-                "frames among its data."
-            )
-        return self.encode(inputs).mean(axis=0) - self.info.neutral_features
-
-    def encode(self, inputs: np.ndarray) -> np.ndarray:
-        """Aligned RGB crops (N, S, S, 3) or aligned landmarks (N, P, 2) -> features (N, M, F)."""
-        self._check(inputs)
-        if not len(inputs):
-            return np.empty((0, *self.info.feature_shape), "float32")
-        return self._encode(np.asarray(inputs))
-
-    def advance(self, features: np.ndarray, state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Features (T, M, F) -> intensities (T, M) from 0 to 5, and the state after them."""
-        if not len(features):
-            return np.empty((0, len(self.info.aus)), "float32"), state
-        intensities, state = self._advance(np.asarray(features, "float32"), state)
-        return intensities.clip(0, MAX_LEVEL), state
-
-    def _check(self, inputs: np.ndarray) -> None:
-        expected = self.info.architecture.input_shape
-        if len(inputs) and (received := np.shape(inputs)[1:]) != expected:
-            raise InputError(f"The model takes frames of shape {expected}. Received {received}.")
-
-    @abstractmethod
-    def _encode(self, inputs: np.ndarray) -> np.ndarray: ...
-
-    @abstractmethod
-    def _advance(self, features: np.ndarray, state: np.ndarray) -> tuple[np.ndarray, ...]: ...
-
-
-class _LiteFunction:
-    """A LiteRT file that was converted for a batch of one, as a function of single items."""
-
-    def __init__(self, path: Path, threads: int) -> None:
-        swallow_banner()
-        self._interpreter = Interpreter(path, num_threads=threads)
-        self._interpreter.allocate_tensors()
-        self._inputs = [tensor["index"] for tensor in self._interpreter.get_input_details()]
-        self._outputs = [tensor["index"] for tensor in self._interpreter.get_output_details()]
-
-    def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
-        for index, value in zip(self._inputs, inputs, strict=True):
-            self._interpreter.tensor(index)()[0] = value
-        self._interpreter.invoke()
-        return [self._interpreter.get_tensor(index)[0] for index in self._outputs]
+DEVICES = ("auto", "cpu", "gpu")
+_DEVICE_FILES = Path("/dev")
 
 
 class LiteRunner(Runner):
@@ -97,11 +25,11 @@ class LiteRunner(Runner):
         folder = model_folder(folder)
         self.info = read_info(folder)
         if threads is None:  # on the small encoders, more threads mostly wait for each other
-            threads = usable_cores() if self.info.architecture.encoder == "resnet50" else 1
+            threads = usable_cores() if self.info.encoder.large else 1
         self._encoders = [
-            _LiteFunction(verified(folder, name), threads) for name in self.info.encoder_files
+            LiteModel(verified(folder, name), threads) for name in self.info.encoder_files
         ]
-        self._head = _LiteFunction(verified(folder, HEAD_FILE), threads=1)
+        self._head = LiteModel(verified(folder, HEAD_FILE), threads=1)
 
     def _encode(self, inputs: np.ndarray) -> np.ndarray:
         features = [[encoder(frame)[0] for frame in inputs] for encoder in self._encoders]
@@ -119,24 +47,40 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def _has_gpu_driver() -> bool:
+    """A look that spares machines without a GPU the seconds that TensorFlow takes to load."""
+    shown = any(_DEVICE_FILES.glob("nvidia[0-9]*")) or (_DEVICE_FILES / "dxg").exists()  # WSL
+    return shown and os.environ.get("CUDA_VISIBLE_DEVICES") not in ("", "-1")
+
+
 def _has_gpu() -> bool:
-    """Whether TensorFlow can use a GPU. It is asked only where a driver shows one."""
-    shown = any(_DEVICES.glob("nvidia[0-9]*")) or (_DEVICES / "dxg").exists()  # the latter on WSL
-    if not shown or os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
-        return False
     load_tensorflow()
     import tensorflow as tf
 
     return bool(tf.config.list_physical_devices("GPU"))
 
 
-def open_runner(folder: str | Path | None = None, threads: int | None = None) -> Runner:
-    """The fastest runner for this machine; None means the default model.
+def open_runner(
+    folder: str | Path | None = None, threads: int | None = None, device: str = "auto"
+) -> Runner:
+    """A runner for a model folder; None means the default model.
 
-    `threads` is for the encoder on a CPU: by default all cores for ResNet50, otherwise one.
+    Args:
+        threads: For the encoder on a CPU: by default all cores for ResNet50, otherwise one.
+        device: "cpu", "gpu", or "auto", which gives a GPU to ResNet50 models alone.
     """
-    if read_info(folder).architecture.encoder != "landmarks" and _has_gpu():
-        from dpg_tf.models.keras_runner import KerasRunner
+    if device not in DEVICES:
+        raise InputError(f"`device` must be one of {DEVICES}. Received {device!r}.")
+    encoder = read_info(folder).encoder
+    if device == "gpu" and not _has_gpu():
+        raise DpgError(
+            "TensorFlow finds no GPU. Install its CUDA libraries with "
+            "pip install 'tensorflow[and-cuda]', or use --device cpu."
+        )
+    if device == "auto" and encoder.large and _has_gpu_driver() and _has_gpu():
+        log.info("%s runs on the GPU; --device cpu keeps it off.", encoder.title)
+    elif device != "gpu":
+        return LiteRunner(folder, threads)
+    from dpg_tf.models.keras_runner import KerasRunner
 
-        return KerasRunner(folder)
-    return LiteRunner(folder, threads)
+    return KerasRunner(folder)

@@ -1,7 +1,6 @@
-"""Writing and reading a model folder. docs/model-folder.md describes the format."""
+"""A Keras network to a model folder, and back. docs/model-folder.md describes the format."""
 
 import dataclasses
-import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -11,8 +10,8 @@ import numpy as np
 
 from dpg_tf import __version__
 from dpg_tf.errors import DpgError, InputError
-from dpg_tf.files import atomic_folder, require_vacant
 from dpg_tf.models.dpg import advance
+from dpg_tf.models.folder import check_destination, writing_model
 from dpg_tf.models.info import (
     HEAD_FILE,
     INFO_FILE,
@@ -20,7 +19,6 @@ from dpg_tf.models.info import (
     ModelInfo,
     model_folder,
     read_info,
-    sha256,
     verified,
 )
 from dpg_tf.models.network import Network, backbones, build_network
@@ -29,14 +27,6 @@ from dpg_tf.models.network import Network, backbones, build_network
 def require_tensorflow(purpose: str) -> None:
     if (backend := keras.backend.backend()) != "tensorflow":
         raise DpgError(f"{purpose} needs KERAS_BACKEND=tensorflow, not {backend}.")
-
-
-def check_destination(folder: str | Path, overwrite: bool) -> None:
-    """Refuse a place that holds anything but a model that `overwrite` allows to be replaced."""
-    if overwrite and (Path(folder) / INFO_FILE).is_file():
-        read_info(folder)
-    else:
-        require_vacant(folder)
 
 
 def save_model(
@@ -53,8 +43,13 @@ def save_model(
     network = _plain_copy(network, info)
     versions = {"dpg_tf": __version__, "keras": keras.__version__, "tensorflow": tf.__version__}
     info = dataclasses.replace(info, versions={**info.versions, **versions})
-    encoders = backbones(network.encoder) if info.architecture.per_au else [network.encoder]
-    with atomic_folder(folder, overwrite) as draft:
+    encoders = [network.encoder]
+    if info.architecture.per_au:
+        margins = keras.layers.Cropping2D((0, info.architecture.margin), dtype="float32")
+        encoders = [
+            lambda crops, part=part: part(margins(crops)) for part in backbones(network.encoder)
+        ]
+    with writing_model(folder, info, overwrite) as draft:
         network.save_weights(draft / WEIGHTS_FILE)
         for name, encoder in zip(info.encoder_files, encoders, strict=True):
             _write_litert(draft / name, encoder, info.architecture.input_shape)
@@ -64,9 +59,6 @@ def save_model(
             (1, *info.feature_shape),
             (info.state_size,),
         )
-        checksums = {path.name: sha256(path) for path in sorted(draft.iterdir())}
-        (draft / INFO_FILE).write_text(info.to_json(sha256=checksums))
-        _keep_other_files(Path(folder), draft)
 
 
 def load_model(folder: str | Path | None = None) -> tuple[Network, ModelInfo]:
@@ -80,19 +72,6 @@ def load_model(folder: str | Path | None = None) -> tuple[Network, ModelInfo]:
     except ValueError:
         raise InputError(f"{weights}: does not fit the architecture in {INFO_FILE}.") from None
     return network, info
-
-
-def _keep_other_files(folder: Path, draft: Path) -> None:
-    if (folder / INFO_FILE).is_file():
-        own = {INFO_FILE, WEIGHTS_FILE, HEAD_FILE, *read_info(folder).encoder_files}
-        own.update(path.name for path in draft.iterdir())
-        shutil.copytree(
-            folder,
-            draft,
-            symlinks=True,
-            ignore=lambda place, _: own if Path(place) == folder else (),
-            dirs_exist_ok=True,
-        )
 
 
 def _float32_network(info: ModelInfo) -> Network:

@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 
 from dpg_tf.errors import DpgError, InputError
+from dpg_tf.models.base_runner import Runner
 from dpg_tf.models.info import ModelInfo
-from dpg_tf.models.runner import Runner
 from dpg_tf.serving.rest import RestTransport
 from dpg_tf.serving.transport import (
     Address,

@@ -23,7 +23,9 @@ def signatures(network: Network, info: ModelInfo) -> dict[str, Signature]:
     shape = info.architecture
     pixels = shape.encoder != "landmarks"
     frames = tf.TensorSpec(
-        (None, None, *shape.input_shape), shape.input_dtype, "crops" if pixels else "landmarks"
+        (None, None, *shape.input_shape),
+        info.encoder.input_dtype,
+        "crops" if pixels else "landmarks",
     )
     images = tf.TensorSpec((None, None), "string", "images")
     features = tf.TensorSpec((None, None, *info.feature_shape), name="features")

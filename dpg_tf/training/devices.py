@@ -79,7 +79,7 @@ class Devices:
         """The chief's `message`, as a sum in which every other replica adds zeros."""
 
         def first_replicas(values: np.ndarray) -> np.ndarray:
-            shares = np.zeros((self.replicas, len(values)), "int32")
+            shares = np.zeros((self.replicas, len(values)), "int64")  # GPUs reduce no int32
             shares[0] = values
             return self.strategy.reduce("SUM", self.shard(shares), axis=None).numpy()[0]
 

@@ -67,6 +67,26 @@ def test_masked_steps_are_skipped(kind, source):
         np.testing.assert_allclose(np.array(states)[:, row], np.array(final)[:, 0], atol=1e-6)
 
 
+@pytest.mark.parametrize("option", ["go_backwards", "zero_output_for_mask", "unroll", "stateful"])
+@pytest.mark.filterwarnings("ignore:Layer 'rnn.*does not support masking")
+def test_keras_options_follow_the_equations(kind, option):
+    layer, x = make(kind, **{option: True}), X[:, ::-1] if option == "go_backwards" else X
+    expected = literal.lstm(layer.cell, tf.constant(x), *GRAPHS).numpy()
+    if option == "stateful":
+        outputs = np.concatenate([layer(X[:, :1]), layer(X[:, 1:3]), layer(X[:, 3:])], axis=1)
+    elif option == "zero_output_for_mask":
+        outputs, expected[0, 3:] = layer(X, mask=np.arange(TIME) < [[3], [TIME]]), 0
+    else:
+        outputs = layer(X)
+    np.testing.assert_allclose(outputs, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("steps", [1, TIME])
+def test_gives_the_last_output_alone_by_default(kind, steps):
+    layer = make(kind)
+    np.testing.assert_allclose(kind(layer.cell)(X[:, :steps]), layer(X)[:, steps - 1], atol=1e-6)
+
+
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
 def test_mixed_precision(kind, dtype):
     layer = make(kind, f"mixed_{dtype}")

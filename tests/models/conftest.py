@@ -3,7 +3,7 @@ import pytest
 from dpg_tf.models.store import save_model
 from tests import tiny
 
-ARCHITECTURES = {"shared": tiny.PIXELS, "per_au": tiny.PER_AU, "landmarks": tiny.LANDMARKS}
+ARCHITECTURES = {"shared": tiny.NARROW, "per_au": tiny.PER_AU, "landmarks": tiny.LANDMARKS}
 
 
 @pytest.fixture(scope="session", params=ARCHITECTURES)

@@ -1,5 +1,6 @@
 """timm_reference.npz holds what PyTorch and timm give for IMAGE: wrong ports look plausible."""
 
+import socket
 from pathlib import Path
 
 import huggingface_hub
@@ -8,8 +9,8 @@ import pytest
 from safetensors.numpy import load_file, save_file
 
 from dpg_tf.errors import DpgError, InputError
-from dpg_tf.models import imagenet, mobilenet, resnet
-from dpg_tf.models.info import Architecture
+from dpg_tf.models.dinov2 import CHECKPOINT
+from dpg_tf.models.encoders import Architecture, MobileNet, ResNet50
 from dpg_tf.models.network import backbones, batch_norms, build_backbone, build_encoder
 from tests import tiny
 
@@ -19,13 +20,13 @@ TIMM = np.load(Path(__file__).with_name("timm_reference.npz"))
 
 def downloaded(family):
     try:
-        return imagenet.download(family.REPOSITORY)
+        return family.checkpoint.download()
     except DpgError as error:
         pytest.skip(str(error))
 
 
 def test_resnet_gives_timms_logits():
-    classifier = load_file(downloaded(resnet))
+    classifier = load_file(downloaded(ResNet50))
     pooled = build_backbone(Architecture("resnet50", 112), pretrained=True)(IMAGE).numpy()[0]
     logits = classifier["fc.weight"] @ pooled + classifier["fc.bias"]
     np.testing.assert_allclose(logits, TIMM["resnet50_logits"], atol=1e-4)
@@ -33,17 +34,32 @@ def test_resnet_gives_timms_logits():
 
 @pytest.mark.parametrize("blocks", [12, 14])
 def test_mobilenet_gives_timms_features(blocks):
-    backbone = build_backbone(Architecture("mobilenet", 112, blocks=blocks), downloaded(mobilenet))
+    backbone = build_backbone(Architecture("mobilenet", 112, blocks=blocks), downloaded(MobileNet))
     np.testing.assert_allclose(backbone(IMAGE)[0], TIMM[f"mobilenet_{blocks}"], atol=1e-4)
 
 
 def test_a_failed_download_says_what_to_do(monkeypatch):
-    def offline(*_):
+    def offline(*_, **__):
         raise ConnectionError("no route")
 
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", offline)
     with pytest.raises(DpgError, match=r"(?s)no route.*huggingface.co/timm/mobilenet.*path"):
         build_backbone(tiny.PIXELS, pretrained=True)
+
+
+@pytest.mark.parametrize("checkpoint", [ResNet50.checkpoint, MobileNet.checkpoint, CHECKPOINT])
+def test_cached_weights_open_without_the_network(checkpoint, tmp_path, monkeypatch):
+    def offline(*_, **__):
+        pytest.fail("the hub was asked")
+
+    repository = tmp_path / f"models--{checkpoint.repository.replace('/', '--')}"
+    cached = repository / "snapshots" / checkpoint.revision / "model.safetensors"
+    cached.parent.mkdir(parents=True)
+    cached.touch()
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr(socket, "getaddrinfo", offline)
+    monkeypatch.setattr(socket.socket, "connect", offline)
+    assert checkpoint.download() == cached
 
 
 def test_unusable_weight_files_are_named(tmp_path):
@@ -71,6 +87,8 @@ def test_each_au_has_its_own_backbone_in_order():
         ({"encoder": "landmarks", "per_au": True}, "needs a backbone"),
         ({"encoder": "mobilenet", "blocks": 15}, "from 1 to 14"),
         ({"encoder": "mobilenet", "blocks": 1, "per_au": True}, "the backbone's 64"),
+        ({"encoder": "landmarks", "margin": 2}, "needs a backbone"),
+        *(({"encoder": "mobilenet", "margin": m}, "from 0 to 8") for m in (-1, 9, 1.5, "2")),
     ],
 )
 def test_impossible_architectures_are_named(fields, message):

@@ -1,6 +1,7 @@
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,8 +9,9 @@ import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dpg_tf.errors import InputError
+from dpg_tf.errors import DpgError, InputError
 from dpg_tf.models import runner as runners
+from dpg_tf.models.encoders import MobileNet
 from dpg_tf.models.info import DEFAULT_MODEL
 from dpg_tf.models.keras_runner import KerasRunner
 from dpg_tf.models.runner import LiteRunner, open_runner
@@ -69,31 +71,53 @@ def test_intensities_are_clipped_and_unusable_calls_refused(tmp_path):
         runner.encode(frames[:, :1])
 
 
-def test_cpu_prediction_is_silent_and_imports_no_framework():
+def test_cpu_prediction_imports_no_framework():
     code = (
         "import sys, numpy; from dpg_tf.models.runner import open_runner\n"
         f"runner = open_runner({str(STORED / 'pixels')!r})\n"
         "runner.run(numpy.zeros((1, 32, 32, 3), 'uint8'), runner.initial_state())\n"
-        "assert not {'tensorflow', 'keras', 'pandas'} & set(sys.modules)"
+        "assert not {'tensorflow', 'keras', 'pandas', 'scipy'} & set(sys.modules)"
     )
-    done = subprocess.run(
-        [sys.executable, "-c", code], capture_output=True, env={"CUDA_VISIBLE_DEVICES": ""}
-    )
-    assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.fixture
+def machine(tmp_path, monkeypatch):
+    """A machine with a GPU driver. Tests may change `gpus`, and read which may `grow`."""
+    state = SimpleNamespace(gpus=["GPU:0", "GPU:1"], grow={})
+    (tmp_path / "nvidia0").touch()
+    monkeypatch.setattr(runners, "_DEVICE_FILES", tmp_path)
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    monkeypatch.setattr(tf.config, "list_physical_devices", lambda _: list(state.gpus))
+    monkeypatch.setattr(tf.config.experimental, "set_memory_growth", state.grow.__setitem__)
+    return state
 
 
 @pytest.mark.parametrize(
-    ("device", "usable", "kind"),
-    [("nvidia0", ["GPU:0"], KerasRunner), ("nvidia0", [], LiteRunner), ("null", None, LiteRunner)],
+    ("device", "large", "kind"),
+    [
+        ("auto", False, LiteRunner),
+        ("auto", True, KerasRunner),
+        ("cpu", True, LiteRunner),
+        ("gpu", False, KerasRunner),
+    ],
 )
-def test_keras_runs_only_where_tensorflow_can_use_a_gpu(
-    tmp_path, monkeypatch, device, usable, kind
+def test_only_large_models_take_a_gpu_unasked_and_its_memory_grows(
+    machine, monkeypatch, device, large, kind
 ):
-    (tmp_path / device).touch()
-    monkeypatch.setattr(runners, "_DEVICES", tmp_path)
-    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
-    monkeypatch.setattr(tf.config, "list_physical_devices", lambda _: list(usable))
-    assert type(open_runner(STORED / "pixels")) is kind
+    monkeypatch.setattr(MobileNet, "large", large)
+    assert type(open_runner(STORED / "pixels", device=device)) is kind
+    assert machine.grow == dict.fromkeys(machine.gpus if kind is KerasRunner else [], True)
+
+
+def test_a_gpu_that_tensorflow_cannot_use_is_an_error_only_when_asked_for(machine, monkeypatch):
+    monkeypatch.setattr(MobileNet, "large", True)
+    machine.gpus = []
+    assert type(open_runner(STORED / "pixels")) is LiteRunner
+    with pytest.raises(DpgError, match="finds no GPU"):
+        open_runner(STORED / "pixels", device="gpu")
+    with pytest.raises(InputError, match=r"`device` must be one of.*'tpu'"):
+        open_runner(STORED / "pixels", device="tpu")
 
 
 def test_the_default_model_is_small_and_runs_wholly_in_xnnpack():

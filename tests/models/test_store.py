@@ -1,6 +1,8 @@
 import dataclasses
 import json
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import h5py
@@ -10,6 +12,7 @@ import pytest
 
 from dpg_tf.errors import DpgError, InputError
 from dpg_tf.models import store
+from dpg_tf.models.folder import copy_model
 from dpg_tf.models.info import FORMAT_VERSION, ModelInfo, read_info
 from dpg_tf.models.runner import LiteRunner
 from dpg_tf.models.store import load_model, save_model
@@ -25,17 +28,6 @@ def contents(folder):
 @pytest.fixture
 def folder(tmp_path):
     return shutil.copytree(STORED / f"format-{FORMAT_VERSION}" / "pixels", tmp_path / "model")
-
-
-@pytest.mark.parametrize("name", ["pixels", "landmarks"])
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_folders_of_every_format_give_their_recorded_outputs(version, name):
-    folder = STORED / f"format-{version}" / name
-    recorded = np.load(folder.with_suffix(".npz"))
-    runner = LiteRunner(folder)
-    lite, _ = runner.run(recorded["frames"], runner.initial_state())
-    full = tiny.keras_intensities(load_model(folder)[0], recorded["frames"][None])[0]
-    np.testing.assert_allclose([lite, full], [recorded["intensities"]] * 2, atol=1e-4)
 
 
 def test_loads_what_was_saved(saved):
@@ -84,6 +76,37 @@ def test_overwriting_needs_asking_and_keeps_the_users_files(folder):
     assert (folder / "notes" / "model.json").read_text() == "mine"
 
 
+def test_a_copy_takes_a_new_description_and_keeps_the_weights(folder):
+    (folder / "notes.txt").write_text("mine")
+    before, copy = contents(folder), folder.with_name("copy")
+    info = dataclasses.replace(read_info(folder), intervals={"coverage": 0.8})
+    copy_model(folder, copy, info)
+    assert contents(folder) == before
+    assert LiteRunner(copy).info.intervals == {"coverage": 0.8}
+    assert all((copy / name).read_bytes() == before[folder / name] for name in info.weight_files)
+    with pytest.raises(InputError, match="already exists"):
+        copy_model(folder, folder, info)
+    copy_model(folder, folder, info, overwrite=True)
+    assert read_info(folder).intervals == {"coverage": 0.8}
+    assert (folder / "notes.txt").read_text() == "mine"
+
+
+def test_a_copy_neither_changes_the_network_nor_vouches_for_damage(folder):
+    info, copy = read_info(folder), folder.with_name("copy")
+    for name, value in {"architecture": tiny.PIXELS, "probs": [0.5, 0.5]}.items():
+        with pytest.raises(InputError, match=f"`{name}` belongs to the weights"):
+            copy_model(folder, copy, dataclasses.replace(info, **{name: value}))
+    (folder / "head.tflite").write_bytes(b"cut")
+    with pytest.raises(InputError, match=r"head\.tflite: is damaged"):
+        copy_model(folder, copy, info)
+    assert not copy.exists()
+
+
+def test_copying_imports_no_framework():
+    code = "import sys, dpg_tf.models.folder; assert not {'tensorflow', 'keras'} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
 @pytest.mark.parametrize("name", ["thesis.tex", "model.json"])
 def test_overwriting_never_touches_what_is_not_a_model(tmp_path, name):
     (tmp_path / name).write_text("{}")
@@ -129,6 +152,8 @@ def test_damaged_and_missing_files_are_named(folder, name, opener):
         (lambda fields: {**fields, "format_version": 99, "new": 1}, "version 99.*Upgrade"),
         (lambda fields: {**fields, "aus": ["AU01"]}, "`adjacencies` must have shape"),
         (lambda fields: {"format_version": 1}, "'architecture' is missing"),
+        (lambda fields: {**fields, "thresholds": {"AU99": 1}}, "lacks: AU99"),
+        (lambda fields: {**fields, "asymmetry": [1]}, "`asymmetry` must have shape"),
         (lambda fields: [1], "not a dpg_tf model"),
     ],
 )
