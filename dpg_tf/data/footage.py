@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from dpg_tf.errors import InputError
-from dpg_tf.faces.decode import Frame, count_frames, is_photo, read_frames, read_image
+from dpg_tf.faces.decode import count_frames, is_photo, read_frames, read_image
+from dpg_tf.faces.frame import ASSUMED_FPS, Frame
 
 # Decoders disagree about a video's last frame, so labels may run this far past the end.
 _SPARE_FRAMES = 1
-_FOLDER_FPS = 30  # as prediction assumes for a sequence of photos
 _SHOWN_FAULTS = 50
 
 
@@ -46,15 +46,13 @@ def coded_frames(video: Path, frames: np.ndarray) -> Iterator[Frame]:
     if video.is_dir():
         files = _frame_files(video)
         for number in filter(files.__contains__, frames.tolist()):
-            yield Frame(number, number / _FOLDER_FPS, read_image(video / files[number]))
+            yield Frame(number, number / ASSUMED_FPS, read_image(video / files[number]))
         return
     wanted, last = set(frames.tolist()), 0
     for frame in read_frames(video, only=wanted):
         if frame.number in wanted:
             last = frame.number
             yield frame
-            if last == frames[-1]:
-                return
     if np.count_nonzero(frames > last) > _SPARE_FRAMES:
         raise InputError(f"{video}: ends before frame {frames[frames > last][0]}, which is coded.")
 
@@ -105,6 +103,6 @@ def _check(name: str, rows: pd.DataFrame) -> None:
     else:
         length = count_frames(video) or last
         if last > length + _SPARE_FRAMES:  # a file's own account can be wrong
-            length = sum(1 for _ in read_frames(video))
+            length = max(frame.number for frame in read_frames(video))
     if last > length + _SPARE_FRAMES:
         raise InputError(f"{video}: ends at frame {length}, but frame {last} is coded.")

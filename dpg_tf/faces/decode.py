@@ -1,6 +1,6 @@
 """Videos, photos and cameras as upright RGB frames with square pixels and true timestamps."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Collection, Iterator
 from itertools import count
 from pathlib import Path
 from time import monotonic
@@ -13,7 +13,7 @@ from dpg_tf.faces.frame import Frame, IncompleteVideoError
 from dpg_tf.faces.photo import photo_frames
 from dpg_tf.faces.video import stated_frames, video_frames
 
-_PHOTO_KINDS = "avif bmp heic jfif jp2 jpeg jpg pgm png ppm tif tiff webp"
+_PHOTO_KINDS = "avif bmp heic heif hif jfif jp2 jpeg jpg pgm png ppm tif tiff webp"
 _VIDEO_KINDS = "3gp asf avi dv flv gif m2ts m4v mkv mov mp4 mpeg mpg mts mxf ogv ts vob webm wmv"
 PHOTO_SUFFIXES = frozenset(f".{kind}" for kind in _PHOTO_KINDS.split())
 VIDEO_SUFFIXES = frozenset(f".{kind}" for kind in _VIDEO_KINDS.split())
@@ -23,11 +23,11 @@ def is_photo(path: str | Path) -> bool:
     return Path(path).suffix.lower() in PHOTO_SUFFIXES
 
 
-def read_frames(path: str | Path, only: Container[int] | None = None) -> Iterator[Frame]:
+def read_frames(path: str | Path, only: Collection[int] | None = None) -> Iterator[Frame]:
     """Every frame of a video or photo, in order.
 
-    With `only`, just a video's frames of those numbers. Damage then ends the reading at once,
-    since the frames after it would get wrong numbers.
+    With `only`, just a video's frames of those numbers. Reading then ends at the last of them,
+    and damage before it is only logged.
     """
     path = Path(path)
     if not path.is_file():

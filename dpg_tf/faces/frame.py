@@ -7,10 +7,13 @@ import numpy as np
 
 from dpg_tf.errors import InputError
 
+ASSUMED_FPS = 30
+"""The rate of pictures that state none, such as a TIFF stack or a folder of frames."""
+
 
 class Frame(NamedTuple):
     number: int
-    """From 1."""
+    """From 1. Frames that damage has made unreadable count too."""
     timestamp: float
     """Seconds from the first frame."""
     image: np.ndarray

@@ -1,5 +1,6 @@
 from contextlib import suppress
 from fractions import Fraction
+from pathlib import Path
 
 import av
 import cv2
@@ -131,9 +132,61 @@ def test_photo_modes(tmp_path, images, mode):
     assert error(read_image(tmp_path / "a.tiff"), np.asarray(photo.convert("RGB"))) == 0
 
 
-def test_16_bit_photo_is_scaled_not_clipped(tmp_path, images):
-    cv2.imwrite(tmp_path / "a.png", images[0][..., 1].astype(np.uint16) * 257)
-    assert error(read_image(tmp_path / "a.png")[..., 0], images[0][..., 1]) == 0
+@pytest.mark.parametrize("colour", [False, True])
+@pytest.mark.parametrize(
+    ("name", "dtype", "white"),
+    [
+        *((name, "uint16", 2**bits - 1) for name in ("a.png", "a.tif") for bits in (8, 10, 12, 16)),
+        ("a.pnm", "uint16", 4095),
+        *(("a.tif", dtype, white) for dtype in ("float32", "float64") for white in (1, 255, 4095)),
+    ],
+)
+def test_deep_photos_read_like_8_bit_ones(tmp_path, images, name, dtype, white, colour):
+    image = images[0] if colour else images[0][..., [1, 1, 1]]
+    stored = (image[..., ::-1] if colour else image[..., 0]) / 255 * white
+    stored = (stored.round() if dtype == "uint16" else stored).astype(dtype)
+    path = tmp_path / name.replace("pnm", "ppm" if colour else "pgm")
+    cv2.imwrite(path, stored)
+    assert error(read_image(path), image) == 0
+
+
+def test_floats_on_no_usual_scale_are_stretched(tmp_path, images):
+    grey = images[0][..., 1].astype("float32")
+    stored = (grey - grey.mean()) / grey.std()
+    stored[0, 0] = np.nan
+    Image.fromarray(stored).save(tmp_path / "a.tif")
+    stretched = cv2.normalize(grey, None, 0, 255, cv2.NORM_MINMAX)
+    assert error(read_image(tmp_path / "a.tif")[..., 0], stretched) < 3
+
+
+@pytest.mark.parametrize("channels", [1, slice(None)])
+@pytest.mark.parametrize("gain", [np.uint8(1), np.uint16(257)])
+def test_a_tiff_stack_is_a_video_with_one_scale(tmp_path, images, channels, gain):
+    pages = [images[0], images[9] // 8, images[19]]
+    cv2.imwritemulti(tmp_path / "a.tif", [page[..., ::-1][..., channels] * gain for page in pages])
+    frames = list(read_frames(tmp_path / "a.tif"))
+    assert [frame[:2] for frame in frames] == [(n + 1, pytest.approx(n / 30)) for n in range(3)]
+    for frame, page in zip(frames, pages, strict=True):
+        assert error(frame.image[..., channels], page[..., channels]) == 0
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("share", [0.45, 0.7, 0.9])
+def test_a_cut_tiff_stack_is_incomplete(tmp_path, images, share):
+    first, *rest = map(Image.fromarray, images[:5])
+    first.save(tmp_path / "a.tif", save_all=True, append_images=rest)
+    assert len(read_incomplete(truncate(tmp_path / "a.tif", share))) == int(5 * share)
+
+
+def test_a_tiffs_preview_is_no_frame(tmp_path, images):
+    preview = Image.fromarray(images[0][::8, ::8])
+    preview.encoderinfo = {"tiffinfo": {254: 1}}
+    Image.fromarray(images[0]).save(tmp_path / "a.tif", save_all=True, append_images=[preview])
+    assert len(times(tmp_path / "a.tif")) == 1
+
+
+def test_a_heic_photo_that_was_stored_on_its_side(images):
+    assert error(read_image(Path(__file__).with_name("sideways.heic")), images[0]) < 4
 
 
 @pytest.mark.parametrize("name", ["a.png", "a.webp"])
@@ -160,6 +213,73 @@ def test_truncated_video_gives_its_frames_and_then_says_so(tmp_path, images, nam
     with pytest.raises(IncompleteVideoError, match=f"{name}.*frames could be read"):
         frames.extend(read_frames(truncate(path)))
     assert 3 < len(frames) < 30
+
+
+def read_incomplete(path):
+    frames = []
+    with pytest.raises(IncompleteVideoError, match=f"{path.name}.*frames could be read"):
+        frames.extend(read_frames(path))
+    return frames
+
+
+def packet_places(path):
+    with av.open(str(path)) as container:
+        return [(packet.pos, packet.size) for packet in container.demux() if packet.size]
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("a.webm", {"codec": "libvpx", "live": "1"}),
+        ("a.mkv", {"live": "1"}),
+        ("a.ts", {}),
+        ("a.m2ts", {}),
+    ],
+)
+@pytest.mark.parametrize("within", [1, 9, 150])
+def test_a_cut_is_noticed_in_recordings_that_state_no_length(
+    tmp_path, images, name, options, within
+):
+    path = write_video(tmp_path / name, images[:12], **options)
+    assert len(times(path)) == 12
+    path.write_bytes(path.read_bytes()[: packet_places(path)[8][0] + within])
+    assert [frame.number for frame in read_incomplete(path)][:8] == list(range(1, 9))
+
+
+def with_short_groups(stream):
+    stream.codec_context.options = {"preset": "veryfast", "bf": "2", "g": "6"}
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("a.mp4", {"prepare": with_short_groups}),
+        ("a.mp4", {"prepare": with_short_groups, "times": np.arange(30) ** 1.5 / 50}),
+        ("a.mkv", {"prepare": with_short_groups, "cluster_size_limit": "500"}),
+        ("a.ts", {"prepare": with_short_groups}),
+        ("a.flv", {"prepare": with_short_groups}),
+        ("a.avi", {"codec": "mjpeg", "pix_fmt": "yuvj420p"}),
+    ],
+)
+@pytest.mark.parametrize("first", [2, 8, 13])
+def test_frames_keep_their_numbers_after_damage(tmp_path, images, name, options, first):
+    path = write_video(tmp_path / name, images, **options)
+    whole, places, data = times(path), packet_places(path), bytearray(path.read_bytes())
+    start, stop = places[first][0], places[first + 3][0] - 20
+    data[start:stop] = bytes(stop - start)
+    path.write_bytes(data)
+    frames = read_incomplete(path)
+    assert len(frames) < 30 and frames[-1].number == 30
+    assert [frame.timestamp for frame in frames] == [whole[frame.number - 1] for frame in frames]
+    assert [frame.number for frame in read_frames(path, {1, 29})] == [1, 29]
+
+
+def test_lost_first_frames_count(tmp_path, images):
+    path = write_video(tmp_path / "a.mp4", images, prepare=with_short_groups)
+    (start, size), data = packet_places(path)[0], bytearray(path.read_bytes())
+    data[start : start + size] = bytes(size)
+    path.write_bytes(data)
+    assert read_incomplete(path)[-1][:2] == (30, pytest.approx(29 / 20))
 
 
 def write_sound(path, video=None):
