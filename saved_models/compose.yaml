@@ -2,7 +2,8 @@
 # ports are open to this machine only.
 services:
   serving:
-    image: tensorflow/serving:${SERVING_TAG:-latest}
+    image: tensorflow/serving:${SERVING_TAG:-2.21.0}
+    platform: linux/amd64  # the image has no other, so Docker on ARM emulates it
     command:
       - --model_config_file=/config/models.config
       - --enable_batching=true

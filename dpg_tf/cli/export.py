@@ -7,12 +7,11 @@ examples:
 
 import argparse
 import logging
-import shlex
 from pathlib import Path
 
 from dpg_tf.models.info import read_info
 from dpg_tf.quiet import load_tensorflow
-from dpg_tf.serving.transport import DEFAULT_NAME
+from dpg_tf.serving.docker import docker_command
 
 log = logging.getLogger(__name__)
 
@@ -31,10 +30,6 @@ def run(args: argparse.Namespace) -> None:
     load_tensorflow()
     from dpg_tf.serving.export import export_model
 
-    print(export_model(args.model, args.out))
-    log.info(
-        "Serve it with:\n  docker run --rm -p 127.0.0.1:8500:8500 -p 127.0.0.1:8501:8501 "
-        "-v %s -e MODEL_NAME=%s tensorflow/serving",
-        shlex.quote(f"{args.out.resolve()}:/models/{DEFAULT_NAME}:ro"),
-        DEFAULT_NAME,
-    )
+    logging.getLogger("tensorflow").setLevel(logging.ERROR)  # on a full disk it warns of each trace
+    print(version := export_model(args.model, args.out))
+    log.info("Serve it with:\n  %s", docker_command(version))

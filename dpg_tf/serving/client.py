@@ -14,10 +14,11 @@ from dpg_tf.models.info import ModelInfo
 from dpg_tf.serving.rest import RestTransport
 from dpg_tf.serving.transport import (
     Address,
+    BadRequestError,
     NotServedError,
-    PassingError,
     ServerError,
     Tensors,
+    TransientError,
     Transport,
 )
 
@@ -62,15 +63,12 @@ class ServerRunner(Runner):
         self.version = self._choose_version()
         (text,) = self._predict("metadata", {"ask": np.zeros(1, "int32")}, "info")
         self.info = ModelInfo.from_json(cast(bytes, text), address)
+        self._pixels = self.info.encoder.reads_pixels
         frame = math.prod(self.info.architecture.input_shape)
         frame_bytes = frame * (1.5 if self._pixels else _JSON_FLOAT_BYTES)  # PNG in base 64
         feature_bytes = math.prod(self.info.feature_shape) * _JSON_FLOAT_BYTES
         room = MESSAGE_BYTES - self.info.state_size * _JSON_FLOAT_BYTES
         self._chunk = max(1, int(room // max(frame_bytes, feature_bytes)))
-
-    @property
-    def _pixels(self) -> bool:
-        return self.info.architecture.encoder != "landmarks"
 
     def _choose_version(self) -> int:
         ready = self._attempt(self._transport.versions)
@@ -124,10 +122,10 @@ class ServerRunner(Runner):
             for pause in RETRY_PAUSES:
                 try:
                     return request()
-                except PassingError:
+                except (TransientError, BadRequestError):
                     time.sleep(pause)
             return request()
-        except PassingError as error:
+        except TransientError as error:
             cause = f"{error} (tried {len(RETRY_PAUSES) + 1} times). Is TF Serving on that port?"
         except NotServedError as error:
             cause = f"does not serve {model}; the address can name another. It said: {error}"

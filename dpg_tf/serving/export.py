@@ -1,15 +1,18 @@
 """A model folder as the next version of a SavedModel."""
 
-import tempfile
+import errno
+import os
 from pathlib import Path
 
 import keras
 import tensorflow as tf
 from google.protobuf.wrappers_pb2 import BytesValue
 
-from dpg_tf.errors import InputError
+from dpg_tf.errors import DpgError, InputError
+from dpg_tf.files import scratch_beside
 from dpg_tf.models.info import ModelInfo
 from dpg_tf.models.store import load_model, require_tensorflow
+from dpg_tf.serving.docker import CONFIG_FILE, SERVER_CONFIG
 from dpg_tf.serving.signatures import Signature, signatures
 
 WARMUP_FILE = Path("assets.extra", "tf_serving_warmup_requests")
@@ -30,11 +33,15 @@ def export_model(model: str | Path | None, base: str | Path) -> Path:
     archive.track(network)
     for name, (function, inputs) in endpoints.items():
         archive.add_endpoint(name, function, inputs)
-    base.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=base) as scratch:
-        draft = Path(scratch, "draft")
-        archive.write_out(str(draft), verbose=False)
-        _write_warmup(draft / WARMUP_FILE, endpoints, info)
+    with scratch_beside(base / "version") as scratch:
+        draft = scratch / "draft"
+        try:
+            archive.write_out(str(draft), verbose=False)
+            _write_warmup(draft / WARMUP_FILE, endpoints, info)
+            (draft / CONFIG_FILE).write_text(SERVER_CONFIG)
+        except (tf.errors.OpError, OSError) as error:
+            full = os.strerror(errno.ENOSPC)  # TensorFlow's errors carry it only in their text
+            raise DpgError(f"{base}: {full if full in str(error) else error}.") from error
         return _publish(draft, base)
 
 

@@ -9,14 +9,22 @@ from typing import Any
 import numpy as np
 import requests
 
-from dpg_tf.serving.transport import Address, NotServedError, PassingError, ServerError, Tensors
+from dpg_tf.serving.transport import (
+    Address,
+    BadRequestError,
+    NotServedError,
+    ServerError,
+    Tensors,
+    TransientError,
+)
 
 _ERRORS: dict[int, type[ServerError]] = {
+    HTTPStatus.BAD_REQUEST: BadRequestError,
     HTTPStatus.NOT_FOUND: NotServedError,
-    HTTPStatus.TOO_MANY_REQUESTS: PassingError,
-    HTTPStatus.BAD_GATEWAY: PassingError,
-    HTTPStatus.SERVICE_UNAVAILABLE: PassingError,
-    HTTPStatus.GATEWAY_TIMEOUT: PassingError,
+    HTTPStatus.TOO_MANY_REQUESTS: TransientError,
+    HTTPStatus.BAD_GATEWAY: TransientError,
+    HTTPStatus.SERVICE_UNAVAILABLE: TransientError,
+    HTTPStatus.GATEWAY_TIMEOUT: TransientError,
 }
 
 
@@ -50,9 +58,9 @@ class RestTransport:
                 allow_redirects=False,
             )
         except requests.Timeout as error:
-            raise PassingError(f"no answer within {self._timeout:g} s") from error
+            raise TransientError(f"no answer within {self._timeout:g} s") from error
         except requests.RequestException as error:
-            raise PassingError(f"cannot be reached: {_first_cause(error)}") from error
+            raise TransientError(f"cannot be reached: {_first_cause(error)}") from error
         if response.status_code != HTTPStatus.OK:
             message = f"HTTP {response.status_code} {response.reason} {response.text[:300]}"
             raise _ERRORS.get(response.status_code, ServerError)(" ".join(message.split()))

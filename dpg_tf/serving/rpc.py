@@ -10,7 +10,14 @@ from tensorflow_serving.apis.model_service_pb2_grpc import ModelServiceStub
 from tensorflow_serving.apis.predict_pb2 import PredictRequest
 from tensorflow_serving.apis.prediction_service_pb2_grpc import PredictionServiceStub
 
-from dpg_tf.serving.transport import Address, NotServedError, PassingError, ServerError, Tensors
+from dpg_tf.serving.transport import (
+    Address,
+    BadRequestError,
+    NotServedError,
+    ServerError,
+    Tensors,
+    TransientError,
+)
 
 _OPTIONS = [
     ("grpc.enable_http_proxy", 0),  # faces go to the named server alone
@@ -52,9 +59,11 @@ class GrpcTransport:
         except grpc.RpcError as error:
             match error.code():
                 case grpc.StatusCode.DEADLINE_EXCEEDED:
-                    raise PassingError(f"no answer within {self._timeout:g} s") from error
+                    raise TransientError(f"no answer within {self._timeout:g} s") from error
                 case grpc.StatusCode.UNAVAILABLE:
-                    raise PassingError(f"cannot be reached: {error.details()}") from error
+                    raise TransientError(f"cannot be reached: {error.details()}") from error
+                case grpc.StatusCode.INVALID_ARGUMENT:
+                    raise BadRequestError(error.details()) from error
                 case grpc.StatusCode.NOT_FOUND:
                     raise NotServedError(error.details()) from error
             raise ServerError(f"{error.code().name} {error.details()}") from error

@@ -2,17 +2,21 @@
 
 Every input and output has the batch as its first dimension, as the row format and server-side
 batching require. Batching pads short clips at their end, and `lengths` keeps that out of the state.
+A frame that cannot be used has NaN for its features and intensities, and leaves the state alone.
 """
 
 import dataclasses
+import math
 from collections.abc import Callable
 
+import numpy as np
 import tensorflow as tf
 
 from dpg_tf.aus import MAX_LEVEL
 from dpg_tf.models.dpg import advance
 from dpg_tf.models.info import ModelInfo
 from dpg_tf.models.network import Network
+from dpg_tf.serving.inputs import align_landmarks, decode_images
 
 Outputs = dict[str, tf.Tensor]
 Signature = tuple[Callable[..., Outputs], list[tf.TensorSpec]]
@@ -20,13 +24,9 @@ Signature = tuple[Callable[..., Outputs], list[tf.TensorSpec]]
 
 def signatures(network: Network, info: ModelInfo) -> dict[str, Signature]:
     """Each signature's function and inputs, by name."""
-    shape = info.architecture
-    pixels = shape.encoder != "landmarks"
-    frames = tf.TensorSpec(
-        (None, None, *shape.input_shape),
-        info.encoder.input_dtype,
-        "crops" if pixels else "landmarks",
-    )
+    encoder = info.encoder
+    name = "crops" if encoder.reads_pixels else "landmarks"
+    frames = tf.TensorSpec((None, None, *encoder.input_shape), encoder.input_dtype, name)
     images = tf.TensorSpec((None, None), "string", "images")
     features = tf.TensorSpec((None, None, *info.feature_shape), name="features")
     memory = [
@@ -35,73 +35,45 @@ def signatures(network: Network, info: ModelInfo) -> dict[str, Signature]:
     ]
     encode = tf.function(network.encode, [frames], autograph=False)  # traced once for all
 
-    def resume(features: tf.Tensor, state: tf.Tensor, mask: tf.Tensor | None) -> Outputs:
+    def encode_usable(inputs: tf.Tensor, usable: tf.Tensor) -> tf.Tensor:
+        return tf.where(usable[..., None, None], encode(inputs), math.nan)
+
+    def encode_images(files: tf.Tensor) -> tf.Tensor:
+        return encode_usable(*decode_images(files, info.architecture.size))
+
+    def encode_frames(clips: tf.Tensor) -> tf.Tensor:
+        if encoder.reads_pixels:
+            return encode(clips)
+        return encode_usable(*align_landmarks(clips, np.asarray(info.mean_shape)))
+
+    def resume(features: tf.Tensor, state: tf.Tensor, lengths: tf.Tensor) -> Outputs:
+        usable = tf.reduce_all(tf.math.is_finite(features), axis=(2, 3))
+        mask = usable & tf.sequence_mask(lengths, tf.shape(features)[1])
         intensities, state = advance(network.head, features, state, mask)
-        return {"intensities": tf.clip_by_value(intensities, 0, MAX_LEVEL), "state": state}
+        intensities = tf.clip_by_value(intensities, 0, MAX_LEVEL)
+        return {"intensities": tf.where(usable[..., None], intensities, math.nan), "state": state}
 
-    def run(frames: tf.Tensor, state: tf.Tensor, mask: tf.Tensor | None) -> Outputs:
-        if pixels:
-            return resume(encode(frames), state, mask)
-        aligned = _align(frames, info)
-        found = tf.reduce_all(tf.math.is_finite(aligned), axis=(2, 3))
-        outputs = resume(encode(aligned), state, found if mask is None else found & mask)
-        intensities = tf.where(found[..., None], outputs["intensities"], float("nan"))
-        return {**outputs, "intensities": intensities}
-
-    def whole(frames: tf.Tensor) -> Outputs:
-        start = tf.zeros((tf.shape(frames)[0], info.state_size))
-        return {"intensities": run(frames, start, None)["intensities"]}
-
-    def streaming(step: Callable[..., Outputs]) -> Callable[..., Outputs]:
-        return lambda clips, state, lengths: step(
-            clips, state, tf.sequence_mask(lengths, tf.shape(clips)[1])
-        )
+    def whole(features: tf.Tensor) -> Outputs:
+        batch, time = tf.unstack(tf.shape(features)[:2])
+        outputs = resume(features, tf.zeros((batch, info.state_size)), tf.fill([batch], time))
+        return {"intensities": outputs["intensities"]}
 
     common: dict[str, Signature] = {
-        "serving_default": (whole, [frames]),
-        "stream": (streaming(run), [frames, *memory]),
-        "stream_features": (streaming(resume), [features, *memory]),
+        "serving_default": (lambda clips: whole(encode_frames(clips)), [frames]),
+        "stream": (
+            lambda clips, state, lengths: resume(encode_frames(clips), state, lengths),
+            [frames, *memory],
+        ),
+        "stream_features": (resume, [features, *memory]),
         "metadata": (lambda ask: _metadata(ask, info), [tf.TensorSpec((None,), "int32", "ask")]),
     }
-    if not pixels:
+    if not encoder.reads_pixels:
         return {**common, "features": (lambda aligned: {"features": encode(aligned)}, [frames])}
     return {
         **common,
-        "encoded": (lambda files: whole(_decode(files, shape.size)), [images]),
-        "features": (lambda files: {"features": encode(_decode(files, shape.size))}, [images]),
+        "encoded": (lambda files: whole(encode_images(files)), [images]),
+        "features": (lambda files: {"features": encode_images(files)}, [images]),
     }
-
-
-def _decode(images: tf.Tensor, size: int) -> tf.Tensor:
-    """JPEG or PNG files (batch, time) -> crops (batch, time, size, size, 3)."""
-
-    def decode_one(file: tf.Tensor) -> tf.Tensor:
-        # This op reads PNG too; its default JPEG method is several grey levels off.
-        image = tf.io.decode_jpeg(file, channels=3, dct_method="INTEGER_ACCURATE")
-        height, width = tf.unstack(tf.shape(image)[:2])
-        square = tf.Assert(height == width, ["Images must be square, aligned face crops."])
-        with tf.control_dependencies([square]):
-            return tf.cond(height == size, lambda: image, lambda: _resize(image, size))
-
-    crop = tf.TensorSpec((size, size, 3), "uint8")
-    crops = tf.map_fn(decode_one, tf.reshape(images, [-1]), fn_output_signature=crop)
-    return tf.reshape(crops, (*tf.unstack(tf.shape(images)), size, size, 3))
-
-
-def _resize(image: tf.Tensor, size: int) -> tf.Tensor:
-    return tf.saturate_cast(tf.round(tf.image.resize(image, (size, size), antialias=True)), "uint8")
-
-
-def _align(landmarks: tf.Tensor, info: ModelInfo) -> tf.Tensor:
-    """`data.shapes.align` as graph ops, for complete shapes; others come out not finite."""
-    mean = tf.constant(info.mean_shape, "float32")
-    centre = tf.reduce_mean(mean, axis=0)
-    target = tf.complex(*tf.unstack(mean - centre, axis=-1))
-    shifted = landmarks - landmarks[:, :, :1]  # exactly zero where a tracker repeats one point
-    points = tf.complex(*tf.unstack(shifted - tf.reduce_mean(shifted, 2, keepdims=True), axis=-1))
-    turn = tf.reduce_sum(points * tf.math.conj(target), axis=2, keepdims=True)
-    points *= tf.reduce_sum(target * tf.math.conj(target)) / turn
-    return tf.stack([tf.math.real(points), tf.math.imag(points)], axis=-1) + centre
 
 
 def _metadata(ask: tf.Tensor, info: ModelInfo) -> Outputs:

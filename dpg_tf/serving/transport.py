@@ -22,8 +22,12 @@ class ServerError(DpgError):
     """The server cannot be reached, or cannot do what was asked."""
 
 
-class PassingError(ServerError):
+class TransientError(ServerError):
     """A failure that may be gone at the next attempt."""
+
+
+class BadRequestError(ServerError):
+    """The request failed, though under batching the fault may be in another client's."""
 
 
 class NotServedError(ServerError):

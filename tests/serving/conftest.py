@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from dpg_tf.models.store import load_model
@@ -22,9 +23,15 @@ CONFIGS = Path(__file__).parents[2] / "saved_models"
 def exports(tmp_path_factory):
     """For each kind of model: its folder, network and info, and its SavedModel."""
     root, made = tmp_path_factory.mktemp("exports"), {}
-    kinds = {"pixels": tiny.PIXELS, "per_au": tiny.PER_AU, "landmarks": tiny.LANDMARKS}
+    kinds = {"pixels": tiny.NARROW, "per_au": tiny.PER_AU, "landmarks": tiny.LANDMARKS}
     for kind, architecture in kinds.items():
-        folder = tiny.tiny_model(root / kind, architecture, training_subjects=["Ann Example"])
+        folder = tiny.tiny_model(
+            root / kind,
+            architecture,
+            training_subjects=["Ann Example"],
+            asymmetry=np.random.default_rng(0).normal(size=(3, architecture.feature_dim)),
+            thresholds={"AU04": 0.75, "AU12": 1.25},
+        )
         network, info = load_model(folder)
         saved = export_model(folder, root / f"{kind}-served")
         made[kind] = SimpleNamespace(folder=folder, network=network, info=info, saved=saved)

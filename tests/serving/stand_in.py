@@ -1,6 +1,6 @@
 """A small TF Serving on loopback: the real SavedModel behind the documented REST and gRPC APIs.
 
-It serves the two latest versions, and pads every clip as batching does when it meets a longer one.
+It serves every version, and pads every clip as batching does when it meets a longer one.
 """
 
 import base64
@@ -31,11 +31,12 @@ class Refusal(Exception):
 
 
 class StandIn:
-    """Tests may set `outages` (how many requests to turn away) and `delay`, and read `sizes`."""
+    """Tests may set `delay`, and how many `outages` end in `refusal`; they may read `sizes`."""
 
     def __init__(self, base, name="dpg", padding=2):
         self.base, self.name, self.padding = base, name, padding
         self.outages, self.delay, self.sizes = 0, 0, []
+        self.refusal = StatusCode.UNAVAILABLE, "The batch scheduling queue is full"
         self._rest = ThreadingHTTPServer(("127.0.0.1", 0), _Rest)
         self._rest.stand_in = self
         self._grpc = grpc.server(ThreadPoolExecutor(4))
@@ -62,13 +63,12 @@ class StandIn:
         time.sleep(self.delay)
         if self.outages:
             self.outages -= 1
-            raise Refusal(StatusCode.UNAVAILABLE, "The batch scheduling queue is full")
+            raise Refusal(*self.refusal)
 
     def status(self, name):
         if name != self.name:
             raise Refusal(StatusCode.NOT_FOUND, f"Could not find any versions of model {name}")
-        versions = sorted(int(path.name) for path in self.base.iterdir() if path.name.isdigit())
-        return {version: "AVAILABLE" if version in versions[-2:] else "END" for version in versions}
+        return {int(path.name): "AVAILABLE" for path in self.base.iterdir() if path.name.isdigit()}
 
     def signature(self, name, version, signature):
         states = self.status(name) if name == self.name else {}

@@ -4,6 +4,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import tarfile
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
@@ -12,6 +13,7 @@ import numpy as np
 import pytest
 import requests
 import tensorflow as tf
+from grpc import StatusCode
 from PIL import Image
 
 from dpg_tf.errors import DpgError, InputError
@@ -43,7 +45,10 @@ def test_equals_a_local_run(server, base, exports, kind, scheme):
     (base / "2").symlink_to(exports[kind].saved)
     remote, local = wait_for_version(server.urls[scheme], 2), LiteRunner(exports[kind].folder)
     assert (remote.info.aus, remote.info.architecture) == (tiny.AUS, local.info.architecture)
+    assert remote.info.thresholds == {"AU04": 0.75, "AU12": 1.25}
+    np.testing.assert_array_equal(remote.info.asymmetry, exports[kind].info.asymmetry, strict=True)
     frames = tiny.random_frames(local.info, 9)
+    np.testing.assert_allclose(remote.encode(frames), local.encode(frames), atol=1e-4)
     for calibrated in (False, True):
         results = []
         for runner in (remote, local):
@@ -51,6 +56,20 @@ def test_equals_a_local_run(server, base, exports, kind, scheme):
             first, state = runner.run(frames[:1], runner.initial_state(), neutral)
             results.append(np.concatenate([first, runner.run(frames[1:], state, neutral)[0]]))
         np.testing.assert_allclose(*results, atol=1e-4, strict=True)
+
+
+@both
+def test_what_0_1_0_exported_gives_its_values_and_features(server, base, scheme):
+    stored = Path(__file__).parents[1] / "models" / "stored" / "format-1"
+    with tarfile.open(stored / "pixels-export.tar.xz") as archive:
+        archive.extractall(base / "draft", filter="data")
+    (base / "draft").rename(base / "2")
+    remote = wait_for_version(server.urls[scheme], 2)
+    frames, intensities = np.load(stored / "pixels.npz").values()
+    assert (remote.info.asymmetry, remote.info.thresholds) == (None, None)
+    np.testing.assert_allclose(from_the_start(remote, frames), intensities, atol=1e-4)
+    features = LiteRunner(stored / "pixels").encode(frames)
+    np.testing.assert_allclose(remote.encode(frames), features, atol=1e-4)
 
 
 @both
@@ -62,11 +81,12 @@ def test_keeps_to_its_version_and_says_when_it_is_gone(server, base, exports, sc
     (base / "2").symlink_to(exports["landmarks"].saved)
     wait_for_version(url, 2)
     assert open_server(url).version == 2
-    np.testing.assert_allclose(from_the_start(runner, frames), before, atol=1e-6)
     (base / "3").symlink_to(exports["landmarks"].saved)
     wait_for_version(url, 3)
+    np.testing.assert_allclose(from_the_start(runner, frames), before, atol=1e-6)
+    (base / "1").unlink()
     with pytest.raises(ServerError, match="does not serve version 1 of model 'dpg'"):
-        for _ in range(10_000):  # the real server unloads a version after it loads the next
+        for _ in range(10_000):  # the real server looks at the folder once a second
             from_the_start(runner, frames)
 
 
@@ -147,6 +167,15 @@ def test_retries_are_harmless_and_bounded(stand_in, scheme):
     with pytest.raises(ServerError, match=r"queue is full.*tried 3 times"):
         from_the_start(runner, frames)
     assert stand_in.outages == 7
+
+
+@both
+def test_a_batch_that_another_client_spoilt_is_tried_again(stand_in, scheme):
+    runner = open_server(stand_in.urls[scheme])
+    frames = tiny.random_frames(runner.info, 2)
+    expected = from_the_start(runner, frames)
+    stand_in.refusal, stand_in.outages = (StatusCode.INVALID_ARGUMENT, "Incompatible shapes"), 2
+    np.testing.assert_array_equal(from_the_start(runner, frames), expected)
 
 
 @both

@@ -7,20 +7,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tensorflow as tf
-import yaml
-from google.protobuf import text_format
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
-from tensorflow_serving.config.model_server_config_pb2 import ModelServerConfig
 
-from dpg_tf.cli import main
-from dpg_tf.data.shapes import align
+from dpg_tf.data.shapes import align, encoder_inputs
 from dpg_tf.models.dpg import advance
 from dpg_tf.models.info import ModelInfo
-from dpg_tf.serving import export
+from dpg_tf.models.runner import LiteRunner
 from tests import tiny
-from tests.serving.conftest import CONFIGS
 from tests.serving.stand_in import load
 
 KINDS = ["pixels", "per_au", "landmarks"]
@@ -106,7 +103,8 @@ def test_meets_tf_servings_rules(exports, kind):
     assert not [name for name in operations if "Xla" in name or "PyFunc" in name]
     functions = graph.graph_def.library.function
     assert not any(f.attr["_XlaMustCompile"].b for f in functions)
-    assert b"Ann Example" not in (folder / "saved_model.pb").read_bytes()
+    (subject,) = exports[kind].info.training_subjects
+    assert subject.encode() not in (folder / "saved_model.pb").read_bytes()
 
     warmed = set()
     for record in tf.data.TFRecordDataset(str(folder / "assets.extra/tf_serving_warmup_requests")):
@@ -141,11 +139,49 @@ def test_a_frame_of_unusable_landmarks_is_unknown_and_skipped(exports):
         load(model.saved).signatures["serving_default"],
         tiny.random_frames(model.info, 1, 4),
     )
-    frames[0, 1, 3, 0], frames[0, 2] = np.nan, 0.7
+    frames[0, 1, 1:], frames[0, 2] = np.nan, 0.7
     intensities = run(landmarks=frames)["intensities"].numpy()
     assert np.isnan(intensities[0, 1:3]).all()
     expected = run(landmarks=frames[:, [0, 3]])["intensities"]
     np.testing.assert_allclose(intensities[:, [0, 3]], expected, atol=1e-5)
+
+
+def test_landmarks_are_aligned_and_filled_in_as_for_a_local_run(exports):
+    model, local = exports["landmarks"], LiteRunner(exports["landmarks"].folder)
+
+    @given(st.integers(0, 1000), st.floats(0, 0.9), st.sampled_from([np.nan, np.inf]))
+    def check(seed, share, missing):
+        rng = np.random.default_rng(seed)
+        (a, b), shift = rng.normal(0, 50, 2), rng.normal(0, 500, 2)
+        raw = np.float32(tiny.random_frames(model.info, 8, seed=seed) @ [[a, b], [-b, a]] + shift)
+        raw[rng.random(raw.shape) < share] = missing
+        aligned, found = encoder_inputs(raw, model.info.mean_shape)
+        expected = np.full((8, 3), np.nan)
+        expected[found] = local.run(aligned[found], local.initial_state())[0]
+        served = load(model.saved).signatures["serving_default"](landmarks=raw[None])
+        np.testing.assert_allclose(served["intensities"][0], expected, atol=1e-4)
+
+    check()
+
+
+def test_a_bad_image_is_unknown_and_spoils_nothing_else_in_its_batch(exports):
+    model = exports["pixels"]
+    signatures, frames = load(model.saved).signatures, tiny.random_frames(model.info, 2, 7)
+    files = encoded(frames).astype(object)
+    oblong, jpeg = encoded(frames[:, :, :20])[0, 0], encoded(frames, "JPEG")[0, 0]
+    files[0, 1:6] = [b"", b"not a picture", files[0, 0][:60], jpeg[:-40], oblong]
+    expected = tiny.keras_intensities(model.network, frames)
+    expected[0] = np.nan
+    expected[0, [0, 6]] = tiny.keras_intensities(model.network, frames[:1, [0, 6]])[0]
+    whole = signatures["encoded"](images=tf.constant(files))
+    halves = signatures["stream_features"](
+        **signatures["features"](images=tf.constant(files)),
+        state=tf.zeros((2, model.info.state_size)),
+        lengths=tf.constant([7, 7]),
+    )
+    for outputs in (whole, halves):
+        np.testing.assert_allclose(outputs["intensities"], expected, atol=1e-4)
+    assert np.isnan(signatures["encoded"](images=tf.constant([[b""]]))["intensities"]).all()
 
 
 def test_image_files_of_any_square_size_and_colour_mode(exports):
@@ -164,50 +200,3 @@ def test_image_files_of_any_square_size_and_colour_mode(exports):
     large = frames.repeat(3, axis=2).repeat(3, axis=3)
     shrunk = [Image.fromarray(frame).resize((32, 32), Image.BILINEAR) for frame in large[0]]
     check(encoded(large), [shrunk], tolerance=0.01)
-    with pytest.raises(tf.errors.InvalidArgumentError, match="must be square"):
-        check(encoded(large[:, :, :50]), frames)
-
-
-def test_the_command_adds_a_whole_version_and_alters_no_other(
-    exports, tmp_path, capsys, monkeypatch
-):
-    for name in ("9", "notes"):
-        (tmp_path / name).mkdir()
-        (tmp_path / name / "saved_model.pb").write_text("old")
-    command = ["export", str(exports["landmarks"].folder), "--out"]
-    assert main([*command, str(tmp_path)]) == 0
-    assert capsys.readouterr().out == f"{tmp_path / '10'}\n"
-    assert main([*command, str(tmp_path / "9")]) == 1
-
-    def disk_full(*_):
-        raise OSError("disk full")
-
-    monkeypatch.setattr(export, "_write_warmup", disk_full)
-    assert main([*command, str(tmp_path)]) == 1
-    assert {path.name for path in tmp_path.iterdir()} == {"9", "10", "notes"}
-    assert [path.read_text() for path in (tmp_path / "9").iterdir()] == ["old"]
-
-
-def test_an_export_that_loses_a_race_takes_the_next_number(tmp_path, monkeypatch):
-    (tmp_path / "draft").mkdir()
-    rename = Path.rename
-
-    def after_a_rival(source, target):
-        (tmp_path / "1" / "rival").mkdir(parents=True, exist_ok=True)
-        return rename(source, target)
-
-    monkeypatch.setattr(Path, "rename", after_a_rival)
-    assert export._publish(tmp_path / "draft", tmp_path) == tmp_path / "2"
-
-
-def test_the_configuration_fits_together_and_stays_on_loopback():
-    (service,) = yaml.safe_load((CONFIGS / "compose.yaml").read_text())["services"].values()
-    assert service["ports"] == ["127.0.0.1:8500:8500", "127.0.0.1:8501:8501"]
-    *files, versions = service["volumes"]
-    mounted = {target: CONFIGS / source for source, target, _ in (v.split(":") for v in files)}
-    flags = dict(flag.split("=") for flag in service["command"])
-    text = mounted[flags["--model_config_file"]].read_text()
-    (model,) = text_format.Parse(text, ModelServerConfig()).model_config_list.config
-    assert (model.name, model.base_path) == ("dpg", versions["target"])
-    batching = mounted[flags["--batching_parameters_file"]].read_text()
-    assert "pad_variable_length_inputs: true" in batching

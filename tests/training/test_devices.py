@@ -7,10 +7,12 @@ import sys
 
 import numpy as np
 import pytest
+import tensorflow as tf
 
 from dpg_tf.data.table import read_table
 from dpg_tf.evaluation.run import predict_table
 from dpg_tf.models.runner import open_runner
+from dpg_tf.training.devices import Devices
 
 TWO_DEVICES = """
 import sys
@@ -38,6 +40,19 @@ def assert_same_predictions(first, second, table):
     ours, theirs = (predict_table(open_runner(m), read_table(table)) for m in (first, second))
     assert theirs.std() > 0.01
     np.testing.assert_allclose(ours, theirs, atol=1e-3)
+
+
+def test_messages_are_summed_in_a_type_that_gpu_collectives_take(monkeypatch):
+    devices, types = Devices(tf.distribute.get_strategy()), set()
+    reduce = devices.strategy.reduce
+
+    def recording(operation, value, axis):
+        types.add(value.dtype)
+        return reduce(operation, value, axis)
+
+    monkeypatch.setattr(devices.strategy, "reduce", recording)
+    assert devices._broadcast({"result": "José"}) == {"result": "José"}
+    assert types == {tf.int64}
 
 
 def test_two_logical_devices_match_one(pixel_model, pixel_table, tiny_command, tmp_path):
