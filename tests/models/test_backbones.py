@@ -1,4 +1,4 @@
-"""timm_reference.npz holds what PyTorch and timm give for IMAGE: wrong ports look plausible."""
+"""timm_reference.npz, from write_timm_reference.py, is the oracle: wrong ports look plausible."""
 
 import socket
 from pathlib import Path
