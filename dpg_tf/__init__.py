@@ -21,8 +21,10 @@ _HOMES = {
     "export_model": "serving.export",
     "icc": "evaluation.metrics",
     "mae": "evaluation.metrics",
-    "predict": "inference",
-    "Stream": "inference",
+    "predict": "inference.api",
+    "predict_to_files": "inference.api",
+    "Stream": "inference.stream",
+    "read_results": "results.read",
     "LatentTree": "latent_tree",
 }
 

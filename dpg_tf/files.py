@@ -1,8 +1,10 @@
-"""Atomic writes, locks, and JSON with a format version."""
+"""Atomic writes, locks, JSON with a format version, and the files in a folder."""
 
+import glob
 import hashlib
 import json
 import logging
+import re
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -136,3 +138,15 @@ def reading_json(
         f"{source}: has format version {found}, and this release reads up to {version}. "
         "Upgrade dpg_tf."
     )
+
+
+def visible_files(folder: Path) -> list[Path]:
+    """At any depth, without hidden files and folders such as macOS's "._clip.mp4"."""
+    names = glob.glob("**", root_dir=folder, recursive=True)  # noqa: PTH207 (rglob shows them)
+    return [folder / name for name in names]
+
+
+def natural_order(path: Path) -> list[list[str | int]]:
+    """A key that sorts "frame2" before "frame10"."""
+    parts = [re.split(r"(\d+)", part) for part in path.parts]
+    return [[int(text) if odd % 2 else text for odd, text in enumerate(part)] for part in parts]

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import shutil
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -50,9 +50,11 @@ class Manifest:
         checksum = _own_checksum(_read(path), path) if path == self.path else sha256(path)
         return checksum == self._checksums[path]
 
-    def check(self, paths: Iterable[Path]) -> None:
-        """Refuse to replace any of `paths`, or the manifest, that is not as it was written."""
-        for path in [*paths, self.path]:
+    def check(self, paths: Sequence[Path], keep: Sequence[Path] = ()) -> list[Path]:
+        """The files that `replacing` would remove. Refuses any that is not as it was written."""
+        spared = {*paths, *keep}
+        replaced = [*paths, *(path for path in self.files if path not in spared)]
+        for path in [*replaced, self.path]:
             if path.is_dir():
                 raise InputError(f"{path}: is a folder; give a file name.")
             if path.exists() and not self.overwrite and not self.is_unchanged(path):
@@ -62,29 +64,28 @@ class Manifest:
                     f"{path}: {cause}, so it is kept. Move it, name another output, or replace it "
                     "with --overwrite."
                 )
+        return replaced
 
     @contextmanager
     def replacing(
         self,
-        paths: Iterable[Path],
+        paths: Sequence[Path],
         fields: Mapping[str, Any],
         version: int,
-        keep: Iterable[Path] = (),
+        keep: Sequence[Path] = (),
     ) -> Iterator[dict[Path, Path]]:
         """Yield a draft for each of `paths`. If the block succeeds, they and `fields` are written.
 
         The block may still add to `fields`. Files of the earlier manifest go, but for `keep`.
         """
-        paths = list(paths)
-        kept = {path: self._checksums[path] for path in keep if path not in paths}
-        replaced = [*paths, *(path for path in self.files if path not in {*paths, *kept})]
-        self.check(replaced)
+        self.check(paths, keep)
         with scratch_beside(paths[0] if paths else self.path) as scratch:
             drafts = {path: scratch / f"{n}{path.suffix}" for n, path in enumerate(paths)}
             yield drafts
-            checksums = {path: sha256(draft) for path, draft in drafts.items()} | kept
+            checksums = {path: self._checksums[path] for path in keep}
+            checksums |= {path: sha256(draft) for path, draft in drafts.items()}
             (scratch / "manifest").write_text(self._text(fields, version, checksums))
-            self.check(replaced)  # they may have been edited meanwhile
+            replaced = self.check(paths, keep)  # they may have been edited meanwhile
             # In this order, no file ever stands beside a manifest that does not describe it.
             for path in replaced:
                 path.unlink(missing_ok=True)

@@ -6,17 +6,19 @@ examples:
   dpg predict study/ -o results/ --shard 3/20    one job of a cluster's array
   dpg predict "photos/*.jpg" -o photos.parquet   one table, with a `source` column
   dpg predict clip.mp4 -o clip.csv --neutral 1   calibrate on frame 1
+  dpg predict clip.mp4 -o clip.csv --openface    for scripts that read OpenFace's tables
   dpg predict camera:0 -o live.csv               until Ctrl-C
   dpg predict points.csv -o aus.csv --model runs/landmarks
 """
 
 import argparse
-import logging
 import re
 import signal
+from collections.abc import Callable
+from dataclasses import fields
 from pathlib import Path
 
-log = logging.getLogger(__name__)
+from dpg_tf.results.options import ColumnOptions
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -53,13 +55,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="PHOTO|FRAME",
         help="calibrate on a photo, or a frame number, that shows the person at rest",
     )
+    add_device(add)
 
-    add = parser.add_argument_group("more columns").add_argument
-    add("--intervals", action="store_true", help="each AU's lower and upper bound")
-    add("--box", action="store_true", help="the face's box in pixels")
-    add("--pose", action="store_true", help="the head's pitch, yaw and roll in radians")
-    add("--landmarks", action="store_true", help="68 landmarks in pixels")
-    add("--openface", action="store_true", help="the empty columns that py-feat's reader needs")
+    add = parser.add_argument_group("columns").add_argument
+    for option in fields(ColumnOptions):
+        add(f"--{option.name.replace('_', '-')}", action="store_true", **option.metadata)
 
     add = parser.add_argument_group("more files, beside the table").add_argument
     add("--plot", action="store_true", help="NAME.timeline.png: each AU over time")
@@ -74,45 +74,35 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("batches").add_argument
     add("--shard", type=_shard, metavar="I/N", help="do part I of N; count from 0 or from 1")
-    add("--overwrite", action="store_true", help="do finished inputs again")
+    add(
+        "--overwrite",
+        action="store_true",
+        help="do finished inputs again, and replace files that are edited or not ours",
+    )
+
+
+def add_device(add_argument: Callable[..., object]) -> None:
+    add_argument(
+        "--device",
+        choices=("auto", "cpu", "gpu"),
+        default="auto",
+        help="where the model runs; the default, auto, keeps all but ResNet50 models on the CPU",
+    )
 
 
 def run(args: argparse.Namespace) -> int:
     import cv2
 
-    from dpg_tf.inference.batch import Batch
-    from dpg_tf.inference.model import Model
-    from dpg_tf.inference.outputs import Outputs
-    from dpg_tf.inference.sources import find_sources, is_batch, is_table
-    from dpg_tf.inference.stream import Stream
+    from dpg_tf.inference.api import predict_to_files
 
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-    level = 1.0 if args.events and args.event_level is None else args.event_level
-    outputs = Outputs(
-        args.out, args.format, args.plot, args.overlay, level, args.shard, args.overwrite
-    )
-    options = {
-        name: getattr(args, name) for name in ("neutral", "box", "pose", "landmarks", "openface")
-    }
-    if any(map(is_table, args.inputs)):
-        from dpg_tf.inference.landmark_table import write_landmark_predictions
-
-        model = Model(args.model, args.server, args.intervals)
-        write_landmark_predictions(
-            args.inputs, model, {**options, "sequence": args.sequence}, outputs
-        )
-        return 0
-    sources = find_sources(args.inputs, args.sequence, args.fps)
-    stream = Stream(args.model, server=args.server, intervals=args.intervals, **options)
     # A scheduler's SIGTERM clears away the drafts, as Ctrl-C does.
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        faults = Batch(stream, outputs, args.neutral).run(sources, is_batch(args.inputs, sources))
+        account = predict_to_files(**{k: v for k, v in vars(args).items() if k != "run"})
     finally:
         signal.signal(signal.SIGTERM, before)
-    if faults and len(sources) > 1:
-        log.error("%d of the inputs failed or are incomplete.", len(faults))
-    return 1 if faults else 0
+    return 1 if account.failed or account.incomplete else 0
 
 
 def _neutral(text: str) -> int | Path:

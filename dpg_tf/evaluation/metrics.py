@@ -11,7 +11,8 @@ def icc(y_true: ArrayLike, y_pred: ArrayLike) -> np.ndarray:
     """ICC(3,1) of Shrout and Fleiss between labels and predictions: (frames, M) -> (M,).
 
     For two raters, (BMS - EMS) / (BMS + EMS) equals 2 cov / (var + var). A pair with a NaN or the
-    unknown label 9 is left out. The result is NaN with under two pairs, or if neither side varies.
+    unknown label 9 is left out. The result is NaN if the labels never vary, as when they never
+    show the AU: there is then nothing to agree with.
     """
     return icc_of(moments(y_true, y_pred))
 
@@ -22,10 +23,10 @@ def mae(y_true: ArrayLike, y_pred: ArrayLike) -> np.ndarray:
 
 
 def moments(y_true: ArrayLike, y_pred: ArrayLike) -> np.ndarray:
-    """All that the metrics need of some frames, as a (6, M) array that `pool` can merge.
+    """All that the metrics need of some frames, as a (7, M) array that `pool` can merge.
 
     The rows: pairs, mean label, mean prediction, the two sides' summed squared deviations, summed
-    products of deviations, and summed absolute errors.
+    products of deviations, summed absolute errors, and the labels' own squared deviations.
     """
     true, predicted = np.asarray(y_true, np.float64), np.asarray(y_pred, np.float64)
     if true.shape != predicted.shape or true.ndim not in (1, 2):
@@ -39,28 +40,30 @@ def moments(y_true: ArrayLike, y_pred: ArrayLike) -> np.ndarray:
     squares = (true_off**2 + predicted_off**2).sum(0)
     products = (true_off * predicted_off).sum(0)
     errors = np.abs(true - predicted).sum(0, where=paired)
-    return np.array([paired.sum(0), true_mean, predicted_mean, squares, products, errors])
+    sums = [squares, products, errors, (true_off**2).sum(0)]
+    return np.array([paired.sum(0), true_mean, predicted_mean, *sums])
 
 
 def pool(parts: np.ndarray, repeats: np.ndarray | None = None) -> np.ndarray:
-    """The moments of (parts, 6, M) taken together, each part counted `repeats` times."""
-    counts, true_means, predicted_means, squares, products, errors = parts.swapaxes(0, 1)
+    """The moments of (parts, 7, M) taken together, each part counted `repeats` times."""
+    counts, true_means, predicted_means, squares, products, errors, spread = parts.swapaxes(0, 1)
     times = np.ones((len(parts), 1)) if repeats is None else repeats[:, None]
     weights = times * counts
     true_mean, true_off = _centre(true_means, weights)
     predicted_mean, predicted_off = _centre(predicted_means, weights)
     squares = times * squares + weights * (true_off**2 + predicted_off**2)
     products = times * products + weights * true_off * predicted_off
-    sums = [term.sum(0) for term in (squares, products, times * errors)]
+    spread = times * spread + weights * true_off**2
+    sums = [term.sum(0) for term in (squares, products, times * errors, spread)]
     return np.array([weights.sum(0), true_mean, predicted_mean, *sums])
 
 
 def icc_of(moments: np.ndarray) -> np.ndarray:
-    return _ratio(2 * moments[4], moments[3])
+    return _ratio(2 * moments[4], moments[3] * (moments[6] > 0))
 
 
 def within_icc_of(parts: np.ndarray) -> np.ndarray:
-    """The ICC of (parts, 6, M) moments once each part's own means are taken out."""
+    """The ICC of (parts, 7, M) moments once each part's own means are taken out."""
     return icc_of(parts.sum(0))
 
 

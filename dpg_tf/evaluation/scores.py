@@ -12,7 +12,7 @@ import pandas as pd
 from dpg_tf.errors import InputError
 from dpg_tf.evaluation.intervals import bounds
 from dpg_tf.evaluation.metrics import defined_mean, icc_of, mae_of, moments, pool, within_icc_of
-from dpg_tf.labels import au_columns
+from dpg_tf.labels import UNNAMED, au_columns
 from dpg_tf.models.subjects import among
 
 log = logging.getLogger(__name__)
@@ -30,7 +30,8 @@ class Scores:
         within_icc: The same after each subject's own means are taken out.
         icc_range: (M + 1, 2) 95% subject-bootstrap intervals; the last row is the mean's.
         frames: Rows with a label that were scored.
-        left_out: Rows with a label and no prediction, for want of a face.
+        left_out: Rows with a label and no prediction, for want of a visible face.
+        hidden: Labels in the scored rows that had no prediction, as their part was hidden.
         coverage: The share of labels inside the prediction intervals, if there are any.
         width: Those intervals' mean width.
         promised: The coverage that they were calibrated for.
@@ -45,6 +46,7 @@ class Scores:
     subjects: int
     frames: int
     left_out: int
+    hidden: int = 0
     coverage: np.ndarray | None = None
     width: np.ndarray | None = None
     promised: float | None = None
@@ -74,7 +76,9 @@ class Scores:
         """Plain data for JSON, with None where a figure is undefined."""
         figures = self.to_frame()
         plain = figures.astype(object).where(figures.notna(), None).to_dict()
-        plain |= {"subjects": self.subjects, "frames": self.frames, "left_out": self.left_out}
+        plain |= {
+            name: getattr(self, name) for name in ("subjects", "frames", "left_out", "hidden")
+        }
         return plain | ({"promised_coverage": self.promised} if self.promised else {})
 
     def __str__(self) -> str:
@@ -88,13 +92,19 @@ class Scores:
         }
         notes = [
             f"{self.frames:,} frames of {self.subjects} subject{'s' * (self.subjects != 1)}; "
-            f"{self.left_out:,} frames left out for want of a face."
+            f"{self.left_out:,} frames left out for want of a visible face."
         ]
+        if self.hidden:
+            notes.append(
+                f"{self.hidden:,} labels are not scored, as that part of the face is hidden."
+            )
         if self.promised:
             shown |= {"coverage": cells["coverage"], "width": cells["width"]}
             notes.append(f"Prediction intervals were calibrated to cover {self.promised:.0%}.")
         if np.isnan(self.icc).any():
-            notes.append("An ICC shown as - is undefined, and is not in the mean.")
+            notes.append(
+                "An ICC shown as - is undefined, as the labels never vary; no mean counts it."
+            )
         table = pd.DataFrame(shown).replace("- to -", "-").rename_axis(None)
         return "\n".join([table.to_string(), "", *notes])
 
@@ -105,7 +115,7 @@ def score(
     aus: Sequence[str],
     intervals: dict[str, Any] | None = None,
 ) -> Scores:
-    """Score (rows, M) predictions of `aus` against a clean table; NaN rows had no face.
+    """Score (rows, M) predictions of `aus` against a clean table; NaN was not measured.
 
     `intervals` is a model's `ModelInfo.intervals`.
     """
@@ -115,7 +125,11 @@ def score(
     scored = ~np.isnan(labels + predictions).all(1)
     labelled = ~np.isnan(labels).all(1)
     if not scored.any():
-        cause = "no labelled frame shows a face" if labelled.any() else "every label is unknown"
+        cause = (
+            "no labelled frame shows a face with those AUs visible"
+            if labelled.any()
+            else "every label is unknown"
+        )
         raise InputError(f"there is nothing to score: {cause}.")
     subjects = table.groupby("subject").indices.values()
     parts = np.array(
@@ -131,6 +145,7 @@ def score(
         subjects=len(parts),
         frames=int(scored.sum()),
         left_out=int((labelled & ~scored).sum()),
+        hidden=int((np.isnan(predictions) & ~np.isnan(labels))[scored].sum()),
         **(_coverage(labels, predictions, aus, intervals) if intervals else {}),
     )
 
@@ -165,14 +180,16 @@ def _coverage(
     }
 
 
-def shared_aus(model_aus: Sequence[str], table: pd.DataFrame) -> list[str]:
+def shared_aus(model_aus: Sequence[str], table: pd.DataFrame, name: object = UNNAMED) -> list[str]:
     """The AUs of a clean table that a model gives."""
     coded = au_columns(table)
     shared = [au for au in coded if au in model_aus]
     if not shared:
         raise InputError(f"codes {', '.join(coded)}, but the model gives {', '.join(model_aus)}.")
     if others := [au for au in coded if au not in shared]:
-        log.warning("Not scored, since the model does not give them: %s.", ", ".join(others))
+        log.warning(
+            "%s: not scored, since the model does not give them: %s.", name, ", ".join(others)
+        )
     return shared
 
 

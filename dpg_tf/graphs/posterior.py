@@ -86,4 +86,5 @@ class GraphPosterior:
             arrays = {"adjacencies": "i1", "best_dag": "i1", "probs": "f8", "edge_probs": "f8"}
             values |= {name: np.array(stored[name], kind) for name, kind in arrays.items()}
             values["aus"] = stored["aus"] and tuple(stored["aus"])
-            return cls(**values | {"diagnostics": Diagnostics(**stored["diagnostics"])})
+            values["diagnostics"] = Diagnostics(**stored["diagnostics"])
+            return cls(**values)

@@ -1,27 +1,30 @@
-"""`dpg_tf.predict`: the prediction table as a DataFrame."""
+"""`dpg_tf.predict` and `dpg_tf.predict_to_files`."""
 
-from __future__ import annotations
-
-import logging
-from array import array
-from math import nan
+import hashlib
+from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+import pyarrow as pa
 
 from dpg_tf.errors import InputError
-from dpg_tf.faces.frame import IncompleteVideoError
 from dpg_tf.inference import progress
-from dpg_tf.inference.columns import SOURCE, WHOLE_NUMBERS
+from dpg_tf.inference.account import Account, measure_source
+from dpg_tf.inference.batch import FileRun
 from dpg_tf.inference.model import Model
-from dpg_tf.inference.sources import Inputs, Source, as_paths, find_sources, is_batch, is_table
+from dpg_tf.inference.neutral import Neutral
+from dpg_tf.inference.outputs import Outputs
+from dpg_tf.inference.sources import Inputs, as_paths, find_sources, is_batch, is_table
 from dpg_tf.inference.stream import Stream
+from dpg_tf.results.destination import write_result
+from dpg_tf.results.events import DEFAULT_LEVEL
+from dpg_tf.results.options import ColumnOptions
+from dpg_tf.results.schema import with_source
+from dpg_tf.results.side_file import stamp_of
 
 if TYPE_CHECKING:  # the command writes its tables without pandas, which is slow to import
     import pandas as pd
-
-log = logging.getLogger(__name__)
 
 
 def predict(
@@ -29,15 +32,12 @@ def predict(
     model: str | Path | None = None,
     *,
     server: str | None = None,
-    neutral: str | Path | np.ndarray | int | None = None,
-    intervals: bool = False,
-    box: bool = False,
-    pose: bool = False,
-    landmarks: bool = False,
-    openface: bool = False,
+    neutral: Neutral | None = None,
+    device: str = "auto",
     sequence: bool = False,
     fps: float | None = None,
-) -> pd.DataFrame:
+    **columns: bool,
+) -> "pd.DataFrame":
     """Measure AU intensities: a row for each face in each frame, as `dpg predict` writes.
 
     Args:
@@ -46,63 +46,116 @@ def predict(
         model: A model folder; by default the one that ships with the package.
         server: The URL of a TF Serving that runs the model instead. Face crops are sent there.
         neutral: A photo (path or RGB array) or frame number that shows the person at rest.
-        intervals: Add each AU's lower and upper bound.
-        box, pose, landmarks: Add the face's box, the head's angles, 68 landmarks.
-        openface: Add OpenFace's other AU columns, empty, for py-feat's `read_openface`.
+        device: "cpu", "gpu", or "auto", which keeps all but ResNet50 models on the CPU.
         sequence: Take each folder's photos as the frames of one video.
         fps: The frame rate of such a sequence; by default 30.
+        **columns: `intervals`, `sides`, `box`, `pose`, `gaze`, `landmarks` and `openface` add
+            columns. `keep_hidden` gives estimates for hidden parts of the face, not NaN.
 
     Returns:
         The table. `attrs["incomplete"]` and `attrs["failed"]` give the cause for each input that
-        was read in part or not at all; these are also logged as warnings.
+        was read in part or not at all, and `attrs["still_faces"]` the ids of faces that may be
+        pictures. These are also logged as warnings, as are inputs with no face or much hidden.
 
     Raises:
         InputError: If an argument is unusable, or no input could be read.
     """
-    import pandas as pd
-
     paths = as_paths(inputs)
-    options: dict[str, Any] = {
-        "neutral": neutral,
-        "box": box,
-        "pose": pose,
-        "landmarks": landmarks,
-        "openface": openface,
-    }
     if any(map(is_table, paths)):
         from dpg_tf.inference.landmark_table import predict_landmarks
 
-        return predict_landmarks(
-            paths, Model(model, server, intervals), {**options, "sequence": sequence}
-        )
+        others = {"neutral": neutral, "sequence": sequence, "fps": fps}
+        opened = Model(model, server, device)
+        return predict_landmarks(paths, opened, ColumnOptions(**columns), others).to_pandas()
     sources = find_sources(paths, sequence, fps)
-    stream = Stream(model, server=server, intervals=intervals, **options)
-    cells, lengths = array("d"), []
-    faults: dict[str, dict[str, str]] = {"incomplete": {}, "failed": {}}
+    stream = Stream(model, server=server, neutral=neutral, device=device, **columns)
+    account, batches, several = Account(), [], is_batch(paths, sources)
     for source in progress.over_inputs(sources):
-        start = len(cells)
+        record = account.inputs[source.name] = source.record()
         try:
-            _collect(stream, source, cells)
+            own = [chunk.rows for chunk in measure_source(stream, source, record)]
         except InputError as error:
-            kind = "incomplete" if isinstance(error, IncompleteVideoError) else "failed"
-            faults[kind][source.name] = str(error)
-            if kind == "failed":
-                del cells[start:]
-            if len(faults["failed"]) == len(sources):
+            if len(account.failed) + 1 == len(sources):
                 raise
-            log.warning("%s", error)
-        lengths.append((len(cells) - start) // len(stream.columns.names))
-    names = stream.columns.names
-    table = pd.DataFrame(np.frombuffer(cells).reshape(-1, len(names)), columns=names)
-    for name in table.columns.intersection(WHOLE_NUMBERS):
-        table[name] = table[name].astype("int64")
-    if is_batch(paths, sources):
-        table[SOURCE] = pd.Series([source.name for source in sources]).repeat(lengths).array
-    table.attrs = faults
+            account.add_failure(source, error)
+        else:
+            batches += [with_source(batch, source.name) for batch in own] if several else own
+    account.report()
+    table = pa.Table.from_batches(batches).to_pandas()
+    table.attrs = {name: getattr(account, name) for name in ("incomplete", "failed", "still_faces")}
     return table
 
 
-def _collect(stream: Stream, source: Source, cells: array) -> None:
-    for measurement in progress.over_frames(stream, source):
-        for row in measurement.rows:
-            cells.extend([nan if cell is None else cell for cell in row])
+def predict_to_files(
+    inputs: Inputs,
+    out: str | Path,
+    model: str | Path | None = None,
+    *,
+    server: str | None = None,
+    neutral: Neutral | None = None,
+    device: str = "auto",
+    sequence: bool = False,
+    fps: float | None = None,
+    format: str | None = None,
+    plot: bool = False,
+    overlay: bool = False,
+    events: bool = False,
+    event_level: float | None = None,
+    shard: tuple[int, int] | None = None,
+    overwrite: bool = False,
+    **columns: bool,
+) -> Account:
+    """`dpg predict`: write tables with their side files. The same call resumes a stopped run.
+
+    Args:
+        out: A .csv or .parquet file for one table, or a folder for a table per input.
+        format: "csv" or "parquet", for a folder's tables.
+        plot, overlay, events: Also write a timeline, an annotated video, a list of episodes.
+        event_level: The intensity that an episode must reach; by default 1. It implies `events`.
+        shard: (I, N) does only every Nth input. I may count from 0 or from 1.
+        overwrite: Do finished inputs again, and replace files that are edited or not ours.
+
+    The other arguments are those of `predict`.
+
+    Returns:
+        What became of each input. Check its `failed` and `incomplete`.
+
+    Raises:
+        InputError: If an argument is unusable, or no input could be done.
+    """
+    level = DEFAULT_LEVEL if events and event_level is None else event_level
+    outputs = Outputs(Path(out).expanduser(), format, plot, overlay, level, shard, overwrite)
+    paths, options = as_paths(inputs), ColumnOptions(**columns)
+    if any(map(is_table, paths)):
+        from dpg_tf.inference.landmark_table import predict_landmarks
+
+        others = {"neutral": neutral, "sequence": sequence, "fps": fps, "shard": shard}
+        others |= outputs.settings()
+        opened = Model(model, server, device)
+        record = write_result(
+            outputs.out,
+            paths[0],
+            opened.describe(),
+            asdict(options),
+            lambda: predict_landmarks(paths, opened, options, others),
+            overwrite,
+        )
+        account = Account({str(paths[0]): record})
+    else:
+        sources = find_sources(paths, sequence, fps)
+        stream = Stream(model, server=server, neutral=neutral, device=device, **columns)
+        run = FileRun(stream, outputs, {**asdict(options), "neutral": _describe_neutral(neutral)})
+        photos = [Path(neutral)] if isinstance(neutral, str | Path) else []
+        account = run.run(sources, is_batch(paths, sources), photos)
+    account.report()
+    if account.inputs and len(account.failed) == len(account.inputs):
+        raise InputError("No input could be done.")
+    return account
+
+
+def _describe_neutral(neutral: Neutral | None) -> object:
+    if isinstance(neutral, np.ndarray):
+        return {"stamp": hashlib.sha256(neutral.tobytes()).hexdigest()[:16]}
+    if isinstance(neutral, str | Path):
+        return {"name": Path(neutral).name, "stamp": stamp_of([Path(neutral)])}
+    return neutral and int(neutral)

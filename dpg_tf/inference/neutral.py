@@ -3,14 +3,23 @@
 import logging
 from collections import deque
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from dpg_tf.errors import InputError
+from dpg_tf.faces.frame import Frame
 from dpg_tf.faces.look import SAME_LOOK, Look, difference
 from dpg_tf.faces.track import Face
+from dpg_tf.faces.visibility import QualityFilter
+from dpg_tf.inference.observer import ObservedFace, ObservedFrame, Observer
+from dpg_tf.models.base_runner import Runner
 
 log = logging.getLogger(__name__)
+
+Neutral = str | Path | np.ndarray | int
+"""A photo, as a path or an RGB array, or the number of a frame."""
 
 _LOOKS = 32
 
@@ -23,6 +32,37 @@ class NeutralFace(NamedTuple):
     """Its id in the recording, or None if it comes from a photo."""
 
 
+def photo_neutral(runner: Runner, image: np.ndarray, name: str) -> NeutralFace:
+    faces = Observer(runner.info.encoder.face_input).observe(Frame(1, 0.0, image)).faces
+    if len(faces) != 1:
+        raise InputError(f"{name}: a neutral photo must show one face; found {len(faces)}.")
+    if parts := faces[0].hidden_parts:
+        raise InputError(
+            f"{name}: a neutral photo must show the whole face, and it hides: {', '.join(parts)}."
+        )
+    return _neutral_face(runner, faces[0], None)
+
+
+def frame_neutrals(runner: Runner, observed: ObservedFrame, name: str) -> list[NeutralFace]:
+    """The wholly visible faces of a frame. A mask must not be taken for a mouth at rest."""
+    neutrals, frame = [], observed.frame
+    for seen in observed.faces:
+        # The recording's own judgement is smoothed over time, so it may lag behind this frame.
+        alone = seen._replace(quality=QualityFilter().update(frame.image, seen.face.mesh, 0.0))
+        if parts := seen.hidden_parts or alone.hidden_parts:
+            log.warning(
+                "%s: face %d is not calibrated, since the neutral frame %d hides: %s.",
+                *(name, seen.face.face_id, frame.number, ", ".join(parts)),
+            )
+        else:
+            neutrals.append(_neutral_face(runner, seen, seen.face.face_id))
+    return neutrals
+
+
+def _neutral_face(runner: Runner, seen: ObservedFace, face_id: int | None) -> NeutralFace:
+    return NeutralFace(runner.calibrate(seen.encoder_input[None]), seen.face.look, face_id)
+
+
 class Calibration:
     """Hands each neutral face to its own person alone, through one recording.
 
@@ -30,8 +70,8 @@ class Calibration:
     recording, if that person appears alone. Any other id has to look like the neutral face.
     """
 
-    def __init__(self, neutrals: Sequence[NeutralFace]) -> None:
-        self._neutrals = neutrals
+    def __init__(self, neutrals: Sequence[NeutralFace], name: str) -> None:
+        self._neutrals, self._name = neutrals, name
         self._looks = [deque([neutral.look], maxlen=_LOOKS) for neutral in neutrals]
         self._owners = {n.face_id: i for i, n in enumerate(neutrals) if n.face_id is not None}
         self._warned = False
@@ -64,8 +104,9 @@ class Calibration:
     def _warn(self, face: Face) -> None:
         if not self._warned:
             log.warning(
-                "Face %d may not be the person of the neutral face, so it is not calibrated; "
+                "%s: face %d may not be the person of the neutral face, so it is not calibrated; "
                 "see the column `calibrated`.",
+                self._name,
                 face.face_id,
             )
         self._warned = True

@@ -1,15 +1,17 @@
-"""Where `dpg predict` writes each file, and what it refuses to replace."""
+"""Where `dpg predict` writes each file."""
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from dpg_tf.aus import MAX_LEVEL
 from dpg_tf.errors import InputError
 from dpg_tf.inference.sources import OVERLAY, TIMELINE, Source
-from dpg_tf.inference.tables import FORMATS
+from dpg_tf.results.destination import EXTRAS
+from dpg_tf.results.events import check_event_level
+from dpg_tf.results.write import FORMATS
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,7 @@ class Outputs:
         format: That of a folder's tables.
         events: The intensity at which an episode counts, or None for no list of episodes.
         shard: (I, N), to do only every Nth input. I may count from 0 or from 1.
-        overwrite: Do finished inputs again, and replace tables that came from other inputs.
+        overwrite: Do finished inputs again, and replace files that are edited or not ours.
     """
 
     out: Path
@@ -35,6 +37,10 @@ class Outputs:
     def __post_init__(self) -> None:
         if self.events is not None:
             check_event_level(self.events)
+        if self.format not in (None, *FORMATS):
+            raise InputError(f"`format` must be one of {FORMATS}. Received {self.format!r}.")
+        if self.shard and not (self.shard[1] > 0 and 0 <= self.shard[0] <= self.shard[1]):
+            raise InputError(f"`shard` must be (I, N) with I from 0 to N. Received {self.shard}.")
         suffix = self.out.suffix[1:].lower()
         if self.is_folder and (self.out.is_file() or (suffix.isalpha() and not self.out.is_dir())):
             raise InputError(
@@ -47,21 +53,45 @@ class Outputs:
     def is_folder(self) -> bool:
         return self.out.is_dir() or self.out.suffix[1:].lower() not in FORMATS
 
-    def pictures(self, stem: Path, source: Source) -> tuple[Path | None, Path | None]:
-        """The timeline and the overlay, where asked for."""
-        kind = "png" if source.is_still else "mp4"
-        return (
-            Path(f"{stem}{TIMELINE}.png") if self.plot else None,
-            Path(f"{stem}{OVERLAY}.{kind}") if self.overlay else None,
-        )
+    def settings(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in EXTRAS}
 
-    def events_of(self, table: Path) -> Path | None:
-        return None if self.events is None else table.with_suffix(".events.csv")
+    def jobs(self, sources: Sequence[Source], joined: bool) -> list["InputJob"]:
+        jobs = []
+        for source, name in zip(sources, unique_names(sources), strict=True):
+            if self.is_folder:
+                stem, table = self.out / name, self.out / f"{name}.{self.format or 'csv'}"
+            else:
+                stem, table = self.out.with_suffix("").joinpath(*[name] * joined), self.out
+            jobs.append(InputJob(source, table, stem))
+        return jobs
 
 
-def check_event_level(level: float) -> None:
-    if not 0 < level <= MAX_LEVEL:
-        raise InputError(f"The event level must be above 0 and at most 5. Received {level}.")
+@dataclass(frozen=True)
+class InputJob:
+    """One input, its table, and the start of its pictures' paths."""
+
+    source: Source
+    table: Path
+    stem: Path
+
+    def pictures(self, settings: Mapping[str, Any]) -> dict[str, Path]:
+        """By the setting that asks for each."""
+        pictures = {"plot": Path(f"{self.stem}{TIMELINE}.png")} if settings.get("plot") else {}
+        if settings.get("overlay"):
+            kind = "png" if self.source.is_single_photo() else "mp4"
+            pictures["overlay"] = Path(f"{self.stem}{OVERLAY}.{kind}")
+        return pictures
+
+
+def extra_files(table: Path, jobs: Sequence[InputJob], settings: Mapping[str, Any]) -> list[Path]:
+    """All the files beside a table that these settings ask for."""
+    pictures = [path for job in jobs for path in job.pictures(settings).values()]
+    return [*pictures, events_file(table)] if settings.get("events") else pictures
+
+
+def events_file(table: Path) -> Path:
+    return table.with_suffix(".events.csv")
 
 
 def unique_names(sources: Sequence[Source]) -> list[Path]:
@@ -86,14 +116,3 @@ def unique_names(sources: Sequence[Source]) -> list[Path]:
 def _clashing(names: Sequence[Path]) -> list[int]:
     counts = Counter(str(name).casefold() for name in names)  # some file systems ignore case
     return [index for index, name in enumerate(names) if counts[str(name).casefold()] > 1]
-
-
-def refuse_overwriting(inputs: Iterable[Path], outputs: Iterable[Path | None]) -> None:
-    def identity(path: Path) -> tuple[int, int]:
-        stat = path.stat()
-        return stat.st_dev, stat.st_ino
-
-    taken = {identity(path) for path in inputs if path.exists()}
-    for output in outputs:
-        if output and output.exists() and identity(output) in taken:
-            raise InputError(f"{output}: is an input, and would be overwritten by the output.")

@@ -1,7 +1,8 @@
 """The source with each face's box, id and AU bars drawn on it, at the source's timing."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+import math
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import ExitStack, closing
 from fractions import Fraction
 from pathlib import Path
 
@@ -12,12 +13,12 @@ from av.video.reformatter import Colorspace, VideoReformatter
 from PIL import Image
 
 from dpg_tf.aus import MAX_LEVEL
+from dpg_tf.faces.frame import Frame
 from dpg_tf.faces.track import Face
-from dpg_tf.files import atomic_file
-from dpg_tf.inference.stream import Measurement
+from dpg_tf.inference.pipeline import MeasuredChunk
 
 _COLOURS = [(86, 180, 233), (230, 159, 0), (0, 200, 145), (240, 228, 66), (224, 141, 187)]
-_WHITE = (255, 255, 255)
+_WHITE, _GREY = (255, 255, 255), (150, 150, 150)
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _LINE_PIXELS = (11, 40)
 _PANEL_LINES = 7  # the panel's width, of which the name takes _NAME_LINES
@@ -26,53 +27,69 @@ _X264 = {"preset": "superfast", "tune": "zerolatency"}  # holds no frames back, 
 _TICK = Fraction(1, 90_000)
 
 
-def draw(measurement: Measurement, aus: Sequence[str]) -> np.ndarray:
-    image = measurement.frame.image.copy()
-    for face, intensities in zip(measurement.faces, measurement.intensities, strict=True):
-        _draw_face(image, face, dict(zip(aus, intensities, strict=True)))
-    return image
+def draw(chunk: MeasuredChunk, aus: Sequence[str]) -> Iterator[Frame]:
+    intensities = iter(chunk.intensities)
+    for frame, faces in chunk.frames:
+        image = frame.image.copy()
+        for seen in faces:
+            _draw_face(image, seen.face, dict(zip(aus, next(intensities), strict=True)))
+        yield frame._replace(image=image)
 
 
 def _draw_face(image: np.ndarray, face: Face, intensities: dict[str, float]) -> None:
     left, top, width, height = map(round, face.box)
     colour = _COLOURS[face.face_id % len(_COLOURS)]
-    lines = len(intensities) + 1
-    line = int(np.clip(height / 12, *_LINE_PIXELS))
+    smallest, largest = _LINE_PIXELS
+    columns = math.ceil(len(intensities) / max(image.shape[0] // smallest - 2, 1))
+    rows = math.ceil(len(intensities) / columns)
+    line = int(np.clip(min(height / 14, image.shape[0] / (rows + 2)), smallest, largest))
     cv2.rectangle(image, (left, top), (left + width, top + height), colour, line // 10)
 
-    panel_width, panel_height, gap = _PANEL_LINES * line, lines * line + line // 3, line // 3
-    fits_right = left + width + gap + panel_width <= image.shape[1]
-    x = max(left + width + gap if fits_right else left - gap - panel_width, 0)
+    column_width, gap = _PANEL_LINES * line, line // 3
+    panel_width, panel_height = columns * column_width, (rows + 1) * line + gap
+    x = left + width + gap
+    if x + panel_width > image.shape[1]:  # then on the side with more room
+        more_on_left = left > image.shape[1] - x
+        x = max(left - gap - panel_width if more_on_left else image.shape[1] - panel_width, 0)
     y = max(min(top, image.shape[0] - panel_height), 0)
     panel = image[y : y + panel_height, x : x + panel_width]
     panel //= 4
-    _write(panel, f"face {face.face_id}", 0, line, colour)
-    start, length = _NAME_LINES * line, (_PANEL_LINES - _NAME_LINES) * line - gap
-    for row, (au, intensity) in enumerate(intensities.items(), start=1):
-        _write(panel, au, row, line, _WHITE)
-        bar = panel[row * line + gap : (row + 1) * line, start : start + length]
-        bar += 40
-        bar[:, : round(length * intensity / MAX_LEVEL)] = colour
+    _write(panel, f"face {face.face_id}", (2, line), line, colour)
+    length = (_PANEL_LINES - _NAME_LINES) * line - gap
+    for index, (au, intensity) in enumerate(intensities.items()):
+        start, baseline = index // rows * column_width, (index % rows + 2) * line
+        _write(panel, au, (start + 2, baseline), line, _GREY if np.isnan(intensity) else _WHITE)
+        start += _NAME_LINES * line
+        if np.isnan(intensity):  # an empty bar would read as 0
+            _write(panel, "hidden", (start, baseline), line, _GREY)
+        else:
+            bar = panel[baseline - line + gap : baseline, start : start + length]
+            bar += 40
+            bar[:, : round(length * intensity / MAX_LEVEL)] = colour
 
 
-def _write(panel: np.ndarray, text: str, row: int, line: int, colour: tuple[int, ...]) -> None:
-    cv2.putText(panel, text, (2, (row + 1) * line), _FONT, line / 32, colour, 1, cv2.LINE_AA)
+def _write(
+    panel: np.ndarray, text: str, place: tuple[int, int], line: int, colour: tuple[int, ...]
+) -> None:
+    cv2.putText(panel, text, place, _FONT, line / 32, colour, 1, cv2.LINE_AA)
 
 
-@contextmanager
-def open_overlay(path: Path, aus: Sequence[str]) -> Iterator[Callable[[Measurement], None]]:
-    """Yields a function that adds a frame to an MP4, or sets the picture of a PNG."""
-    with atomic_file(path) as draft:
-        if path.suffix == ".png":
-            yield lambda measurement: Image.fromarray(draw(measurement, aus)).save(draft)
-            return
-        with av.open(str(draft.absolute()), "w") as container:
-            video = _Video(container)
-            yield lambda measurement: video.add(draw(measurement, aus), measurement.frame.timestamp)
+def with_overlay(
+    chunks: Generator[MeasuredChunk, None, None], path: Path, aus: Sequence[str]
+) -> Generator[MeasuredChunk, None, None]:
+    """The same chunks, which on their way are drawn into an MP4, or as the picture of a PNG."""
+    with closing(chunks), ExitStack() as stack:
+        is_video = path.suffix != ".png"
+        video = is_video and _VideoWriter(stack.enter_context(av.open(str(path.absolute()), "w")))
+        for chunk in chunks:
+            for _, timestamp, image in draw(chunk, aus):
+                video.add(image, timestamp) if video else Image.fromarray(image).save(path)
+            yield chunk
+        if video:
             video.flush()
 
 
-class _Video:
+class _VideoWriter:
     def __init__(self, container: av.container.OutputContainer) -> None:
         self._container = container
         self._stream = container.add_stream("libx264", options=_X264)

@@ -5,6 +5,7 @@ import math
 import os
 import re
 from collections.abc import Generator, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -19,14 +20,13 @@ from dpg_tf.faces.decode import (
     read_frames,
     read_image,
 )
-from dpg_tf.faces.frame import Frame, IncompleteVideoError
+from dpg_tf.faces.frame import ASSUMED_FPS, Frame, IncompleteVideoError
+from dpg_tf.files import natural_order, visible_files
+from dpg_tf.results.side_file import InputRecord, stamp_of
 
 Inputs = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 OVERLAY, TIMELINE = ".overlay", ".timeline"
-DEFAULT_FPS = 30.0
-
-_TABLE_SUFFIXES = (".csv", ".tsv", ".gz", ".parquet")
 
 
 @dataclass(frozen=True)
@@ -51,12 +51,24 @@ class Source:
         return self.camera is not None
 
     @property
-    def is_still(self) -> bool:
+    def is_photo(self) -> bool:
         return not self.photos and is_photo(self.path)
+
+    def is_single_photo(self) -> bool:
+        """Not so for a stack of TIFF pages or an animation."""
+        with suppress(InputError):  # it is raised again when the photo is read
+            return self.is_photo and count_frames(self.path) == 1
+        return self.is_photo
 
     @property
     def files(self) -> tuple[Path, ...]:
         return () if self.is_live else self.photos or (self.path,)
+
+    def record(self) -> InputRecord:
+        """For the side file, before anything is measured."""
+        if self.is_live:
+            return InputRecord(self.path, "", camera=True)
+        return InputRecord(self.path.resolve(), stamp_of(self.files))
 
     def stated_frames(self) -> int | None:
         return None if self.is_live else len(self.photos) or count_frames(self.path)
@@ -90,7 +102,11 @@ def as_paths(inputs: Inputs) -> list[Path]:
 
 
 def is_table(path: Path) -> bool:
-    return path.suffix.lower() in _TABLE_SUFFIXES and not path.is_dir()
+    if path.suffix.lower() in {"", *PHOTO_SUFFIXES, *VIDEO_SUFFIXES} or path.is_dir():
+        return False
+    from dpg_tf.data.table_file import TABLE_SUFFIXES  # imports pandas, which videos do not need
+
+    return path.suffix.lower() in TABLE_SUFFIXES
 
 
 def is_batch(paths: Sequence[Path], sources: Sequence[Source]) -> bool:
@@ -112,32 +128,28 @@ def find_sources(
     sources = list(found.values())
     if len(sources) > 1 and any(source.is_live for source in sources):
         raise InputError("A camera must be the only input.")
-    return _join_photos(sources, fps or DEFAULT_FPS) if sequence else sources
+    return _join_photos(sources, fps or ASSUMED_FPS) if sequence else sources
 
 
 def _expand(path: Path) -> list[Source]:
     if camera := re.fullmatch(r"camera:(\d{1,4})", str(path)):
         return [Source(path, Path(f"camera{camera[1]}"), camera=int(camera[1]))]
     if path.is_dir():
-        root, files = path, _walk(path)
+        root, files = path, visible_files(path)
     elif not path.exists() and glob.has_magic(str(path)):
         root = next(parent for parent in path.parents if not glob.has_magic(str(parent)))
         matches = map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207 (may be absolute)
         files = [
-            file for match in matches for file in (_walk(match) if match.is_dir() else [match])
+            file
+            for match in matches
+            for file in (visible_files(match) if match.is_dir() else [match])
         ]
     else:
         return [Source(path, Path(path.name))]  # if it is missing, it fails alone and in its turn
-    media = sorted(filter(_is_media, files), key=_natural)
+    media = sorted(filter(_is_media, files), key=natural_order)
     if not media:
         raise InputError(f"{path}: no video or photo was found there.")
     return [Source(file, file.relative_to(root)) for file in media]
-
-
-def _walk(folder: Path) -> list[Path]:
-    """Hidden files and folders, such as macOS's "._clip.mp4", are left out."""
-    names = glob.glob("**", root_dir=folder, recursive=True)  # noqa: PTH207 (rglob shows them)
-    return [folder / name for name in names]
 
 
 def _is_media(path: Path) -> bool:
@@ -145,18 +157,16 @@ def _is_media(path: Path) -> bool:
     return path.suffix.lower() in PHOTO_SUFFIXES | VIDEO_SUFFIXES and not ours and not path.is_dir()
 
 
-def _natural(path: Path) -> list[list[str | int]]:
-    """Sorts "frame2" before "frame10"."""
-    parts = [re.split(r"(\d+)", part) for part in path.parts]
-    return [[int(text) if odd % 2 else text for odd, text in enumerate(part)] for part in parts]
-
-
 def _join_photos(sources: list[Source], fps: float) -> list[Source]:
     """One sequence of each folder's photos; the shell's "10" before "2" is put right."""
-    joined = [source for source in sources if not source.is_still]
-    photos = [source for source in sources if source.is_still]
+    joined = [source for source in sources if not source.is_photo]
+    photos = [source for source in sources if source.is_photo]
     photos.sort(
-        key=lambda photo: (_natural(photo.path.parent), photo.path.parent, _natural(photo.path))
+        key=lambda photo: (
+            natural_order(photo.path.parent),
+            photo.path.parent,
+            natural_order(photo.path),
+        )
     )
     for folder, group in groupby(photos, lambda photo: photo.path.parent):
         members = list(group)

@@ -19,7 +19,7 @@ def test_icc_agrees_with_pingouin():
     import pingouin
 
     labels, predictions = labelled(0)
-    labels[:, 2] = 0
+    predictions[:, 2] = 0
     for au, ours in enumerate(icc(labels, predictions)):
         wide = pd.DataFrame({"coder": labels[:, au], "model": predictions[:, au]})
         long = wide.reset_index().melt("index")
@@ -30,6 +30,7 @@ def test_icc_agrees_with_pingouin():
 def test_undefined_figures_are_nan():
     assert np.isnan(icc(np.zeros((7, 2)), np.full((7, 2), 0.1))).all()
     assert np.isnan(icc([[1]], [[2]])).all()
+    assert np.isnan(icc([[0], [0], [0], [3]], [[0.1], [0.9], [0.4], [np.nan]])).all()
     assert np.isnan(icc(np.empty((0, 2)), np.empty((0, 2)))).all()
     assert np.isnan(mae([[np.nan], [9]], [[1], [1]])).all()
 

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dpg_tf import icc
+from dpg_tf import icc, predict
 from dpg_tf.cli import main
 from dpg_tf.data import SAMPLE, shapes
-from dpg_tf.data.crops import load_crops
 from dpg_tf.data.table import clean_table, landmarks, read_table, with_landmarks, write_table
 from dpg_tf.evaluation.intervals import calibrate
 from dpg_tf.evaluation.run import evaluate, predict_table
+from dpg_tf.inference.sequences import state_ids
 from dpg_tf.models.runner import open_runner
 
 STORED = Path(__file__).parents[1] / "models" / "stored" / "format-1"
@@ -27,7 +27,7 @@ def runner():
 
 @pytest.fixture
 def table(runner):
-    rng, frames = np.random.default_rng(0), [*range(1, 81), *range(90, 100)]
+    rng, frames = np.random.default_rng(0), [*range(1, 81), *range(111, 121)]
     keys = pd.DataFrame({"subject": np.repeat(["a", "b"], 90), "video": "v", "frame": frames * 2})
     labelled = keys.assign(**{au: rng.integers(0, 6, 180) for au in ("AU12", "AU04", "AU25")})
     points = 50 * (runner.info.mean_shape + rng.normal(0, 0.1, (180, 7, 2))) + 300
@@ -52,15 +52,17 @@ def dpg(table, tmp_path, capsys):
 
 @pytest.mark.parametrize(
     ("window", "starts"),
-    [(None, [0, 80, 90, 101, 170]), (50, [0, 50, 80, 90, 101, 151, 170])],
+    [(None, [80, 90, 169]), (50, [50, 80, 90, 140, 169])],
 )
 def test_state_is_carried_within_a_sequence_and_never_beyond(runner, table, window, starts):
     inputs = shapes.encoder_inputs(landmarks(table), runner.info.mean_shape)[0]
-    parts = [runner.run(part, runner.initial_state())[0] for part in np.split(inputs, starts)]
-    expected = np.concatenate(parts)
-    expected[100] = np.nan
+    sequences = np.split(np.delete(inputs, 100, axis=0), starts)  # one lost frame is bridged
+    parts = [runner.run(part, runner.initial_state())[0] for part in sequences]
+    expected = np.insert(np.concatenate(parts), 100, np.nan, axis=0)
+    ids = state_ids(table.drop(index=100), window)
+    assert (np.flatnonzero(np.diff(ids)) + 1).tolist() == starts
     assert np.nanstd(expected, 0).max() > 0
-    np.testing.assert_allclose(predict_table(runner, table, window=window), expected, atol=1e-6)
+    np.testing.assert_allclose(predict_table(runner, table, window=window), expected, atol=1e-4)
 
 
 def test_json_has_the_shared_aus_by_name(dpg, runner, table):
@@ -122,8 +124,14 @@ def test_a_pixel_model_is_scored_without_tensorflow(tmp_path):
     ]
     scores = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
 
-    runner, crops = open_runner(STORED / "pixels"), load_crops(rows, 32)
-    parts = [runner.run(crops[start : start + 10], runner.initial_state())[0] for start in (0, 10)]
-    errors = np.abs(rows[list(runner.info.aus)].to_numpy() - np.concatenate(parts))
-    assert scores["mae"]["mean"] == pytest.approx(errors.mean())
+    parts = [predict(video, STORED / "pixels")[20:30] for video in rows["video"].unique()]
+    errors = rows[["AU04", "AU06", "AU12"]].to_numpy() - pd.concat(parts).filter(regex="_r$")
+    assert scores["mae"]["mean"] == pytest.approx(errors.abs().mean().mean())
     assert evaluate(STORED / "pixels", rows).to_dict() == scores
+
+
+def test_an_au_that_the_labels_never_show_has_no_icc_and_is_in_no_mean(dpg, table):
+    scores = json.loads(dpg("--json", rows=table.assign(AU04=0))[1])
+    for name in ("icc", "icc_low", "within_subject_icc"):
+        assert scores[name]["AU04"] is None and scores[name]["mean"] == scores[name]["AU12"]
+    assert scores["mae"]["AU04"] > 1

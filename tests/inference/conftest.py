@@ -2,22 +2,27 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import Image
 
+from dpg_tf import Stream
 from dpg_tf.cli import main
 from tests.clips import person, write_video
+from tests.inference.covers import marked_covers  # noqa: F401
 
 STORED = Path(__file__).parents[1] / "models/stored/format-1"
 
 
 @pytest.fixture(scope="session")
 def model(tmp_path_factory):
-    """Small and random, so its outputs depend on the crop and on the state; with intervals."""
+    """Small and random, so its outputs depend on the crop and on the state; with all options."""
     folder = shutil.copytree(STORED / "pixels", tmp_path_factory.mktemp("models") / "pixels")
     info = json.loads((folder / "model.json").read_text())
     radii = {au: [0.5, 0.5] for au in info["aus"]}
     info["intervals"] = {"coverage": 0.9, "edges": [1], "radii": radii}
+    info["asymmetry"] = np.random.default_rng(0).normal(0, 1, (3, 6)).tolist()
+    info["thresholds"] = {"AU12": 2.2}
     (folder / "model.json").write_text(json.dumps(info))
     return folder
 
@@ -44,3 +49,28 @@ def study(tmp_path):
 def dpg(model):
     """Runs `dpg predict` with the small model and returns the exit status."""
     return lambda *args: main(["predict", "--model", str(model), *map(str, args)])
+
+
+@pytest.fixture
+def real_visibility():
+    """Asks for the face pipeline's own judgement in place of `covered`."""
+
+
+@pytest.fixture
+def runs(monkeypatch):
+    """The inputs that get measured. One whose name is in `runs.stop_at` is interrupted midway."""
+
+    class Runs(list):
+        stop_at = ()
+
+    names, run = Runs(), Stream.run
+
+    def spy(stream, source, *args):
+        names.append(str(source.short_name))
+        for measurement in run(stream, source, *args):
+            yield measurement
+            if names[-1] in names.stop_at:
+                raise KeyboardInterrupt
+
+    monkeypatch.setattr(Stream, "run", spy)
+    return names

@@ -4,11 +4,12 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pandas as pd
 import pytest
 
-from dpg_tf import Stream
+from dpg_tf.cli import main
 from tests.clips import person, truncate, write_video
 
 TABLES = ["day 2/p2.csv", "p10.csv", "p2.csv", "портрет.csv"]
@@ -20,26 +21,6 @@ def files(folder, pattern="*"):
 
 def record(table):
     return json.loads(table.with_name(f"{table.name}.json").read_text())
-
-
-@pytest.fixture
-def runs(monkeypatch):
-    """The inputs that get measured. One whose name is in `runs.stop_at` is interrupted midway."""
-
-    class Runs(list):
-        stop_at = ()
-
-    names, run = Runs(), Stream.run
-
-    def spy(stream, source, *args):
-        names.append(str(source.short_name))
-        for measurement in run(stream, source, *args):
-            yield measurement
-            if names[-1] in names.stop_at:
-                raise KeyboardInterrupt
-
-    monkeypatch.setattr(Stream, "run", spy)
-    return names
 
 
 @pytest.mark.parametrize("name", ["out", "out.csv"])
@@ -99,7 +80,7 @@ def test_what_has_changed_is_done_again(dpg, study, runs):
 
     redone()
     write_video(study / "p2.mp4", person(0)[:5])
-    truncate(out / "p10.csv")
+    (out / "p10.csv").unlink()
     assert redone() == ["p2.mp4", "p10.mkv"]
     for options in (["--box"], ["--box", "--overlay"], ["--box", "--overwrite"]):
         assert len(redone(*options)) == 4
@@ -107,14 +88,15 @@ def test_what_has_changed_is_done_again(dpg, study, runs):
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 def test_a_killed_run_leaves_no_table(model, tmp_path, number):
-    video, out = write_video(tmp_path / "long.mp4", person(0) * 10), tmp_path / "out"
+    video, out = write_video(tmp_path / "long.mp4", person(0) * 5), tmp_path / "out"
     args = ["predict", video, "-o", out / "long.csv", "--model", model]
     with subprocess.Popen([sys.executable, "-m", "dpg_tf", *args], stderr=subprocess.PIPE) as job:
-        while job.poll() is None and not any(p.stat().st_size for p in out.rglob("rows.partial")):
+        while job.poll() is None and not any(p.stat().st_size for p in out.rglob("*.partial")):
             time.sleep(0.01)
         job.send_signal(number)
     assert job.returncode != 0
-    assert [name.split("/")[1] for name in files(out)] == ["rows.partial"] * (number == 9)
+    assert [Path(name).suffix for name in files(out)] == [".lock", ".partial"] * (number == 9)
+    assert main(list(map(str, args))) == 0  # its lock holds no one up
 
 
 @pytest.mark.parametrize("first", [0, 1])
@@ -149,7 +131,8 @@ def test_a_folder_keeps_tables_that_came_from_elsewhere(dpg, study, capsys):
     assert dpg(study / "p2.mp4", "-o", study) == 0
     before = (study / "p2.csv").read_text()
     assert dpg(study / "day 2/p2.mp4", study / "p10.mkv", "-o", study) == 1
-    assert capsys.readouterr().err.count("did not come from") == 2
+    said = capsys.readouterr().err
+    assert "p2.csv: exists, and did not come from" in said and "p10.csv: is no known output" in said
     assert ((study / "p2.csv").read_text(), (study / "p10.csv").read_text()) == (
         before,
         "my labels",

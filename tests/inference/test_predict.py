@@ -26,23 +26,14 @@ READERS = {"csv": pd.read_csv, "parquet": pd.read_parquet}
 def test_the_command_writes_the_table_that_python_returns(dpg, model, study, kind, several):
     video = write_video(study / "gap.mp4", [person(0)[0], scene(size=(256, 256))])
     source, out = study if several else video, study.parent / f"out.{kind}"
-    options = ["box", "pose", "landmarks", "openface", "intervals"]
+    options = ["box", "pose", "landmarks", "openface", "intervals", "sides", "gaze"]
     assert dpg(source, "-o", out, *(f"--{option}" for option in options)) == 0
     table = predict(source, model, **dict.fromkeys(options, True))
     pd.testing.assert_frame_equal(READERS[kind](out), table, check_exact=True)
     assert list(table)[:8] == HEAD and ("source" in table) == several
     record = json.loads(out.with_name(f"out.{kind}.json").read_text())
-    assert record["complete"] and record["settings"]["pose"] and record["format_version"] == 1
-    assert record["model"]["name"] == str(model)
-
-
-def test_openface_adds_what_py_feat_reads(model, clip):
-    numbers = ["01", "02", "04", "05", "06", "07", "09", "10", "12", "14", "15", "17", "20", "23"]
-    numbers += ["25", "26", "45"]
-    needed = {f"AU{n}_r" for n in numbers} | {f"AU{n}_c" for n in [*numbers, "28"]}
-    table = predict(clip, model, openface=True)
-    assert set(list(table)[5:]) == needed and table.columns.is_unique
-    assert list(table.dropna(axis=1, how="all")) == HEAD
+    assert record["complete"] and record["settings"]["pose"] and record["format_version"] == 2
+    assert (out.parent / record["model"]["name"]).resolve() == model
 
 
 def test_folders_and_globs_in_natural_order_and_each_file_once(model, study):
@@ -109,7 +100,7 @@ def test_a_camera_runs_until_ctrl_c_and_keeps_its_rows(dpg, tmp_path, monkeypatc
     assert pd.read_csv(out).equals(table)
 
 
-def test_a_cold_command_is_silent_and_imports_no_framework(model, clip, tmp_path):
+def test_a_cold_command_gives_its_account_and_imports_no_framework(model, clip, tmp_path):
     code = (
         "import sys; from dpg_tf.cli import main; main(sys.argv[1:]);"
         "heavy = {'tensorflow', 'keras', 'pandas', 'scipy', 'matplotlib'};"
@@ -117,7 +108,8 @@ def test_a_cold_command_is_silent_and_imports_no_framework(model, clip, tmp_path
     )
     args = ["predict", clip, "-o", tmp_path / "out.csv", "--model", model]
     done = subprocess.run([sys.executable, "-c", code, *args], capture_output=True, text=True)
-    assert (done.stdout, done.stderr) == ("", "") and len(pd.read_csv(tmp_path / "out.csv")) == 40
+    assert (done.stdout, done.stderr) == ("", "Done: 1 of 1 input; 40 frames.\n")
+    assert len(pd.read_csv(tmp_path / "out.csv")) == 40
 
 
 def test_a_terminal_shows_progress(dpg, clip, tmp_path, capsys, monkeypatch):
@@ -136,6 +128,9 @@ def test_help_has_examples(dpg, capsys):
     ("options", "cause"),
     [
         ({"server": "http://127.0.0.1:1"}, "not both"),
+        ({"model": None, "server": "http://127.0.0.1:1", "device": "gpu"}, "for a local model"),
+        ({"device": "tpu"}, "`device` must be one of"),
+        ({"model": STORED / "pixels", "sides": True}, "cannot tell left from right"),
         ({"fps": 25}, "rate of a `sequence`"),
         ({"model": STORED / "pixels", "intervals": True}, "no prediction intervals"),
         ({"model": STORED / "landmarks"}, "takes 7 landmarks"),
@@ -158,10 +153,12 @@ def test_a_table_of_landmarks(dpg, model, tmp_path, capsys):
     assert table.success.tolist() == [1, 1, 1, 1, 0, 1]
     assert dpg(path, "-o", out, "--model", own) == 0
     pd.testing.assert_frame_equal(pd.read_csv(out, dtype={"subject": "str"}), table)
+    read_table(path, labelled=False).to_parquet(tmp_path / "points.parquet")
+    pd.testing.assert_frame_equal(predict(tmp_path / "points.parquet", own), table)
     for args, cause in [
         (["-o", path, "--model", own], "is an input"),
         (["-o", out, "--model", own, "--overlay"], "`overlay` is for videos"),
-        (["-o", out], "reads pixels"),
+        (["-o", tmp_path / "new.csv"], "reads pixels"),
     ]:
         assert dpg(path, *args) == 1 and cause in capsys.readouterr().err
 

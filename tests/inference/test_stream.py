@@ -66,8 +66,8 @@ def test_files_give_the_pushed_rows_whatever_the_chunk_size(model, tmp_path):
     pd.testing.assert_frame_equal(predict(path, model), expected, check_exact=True)
     stream, [source] = Stream(model), find_sources([path])
     for chunk in (1, 7, 1000):
-        rows = [row for measured in stream.run(source, chunk=chunk) for row in measured.rows]
-        np.testing.assert_array_equal(np.array(rows, float), expected)
+        rows = pd.concat(measured.rows.to_pandas() for measured in stream.run(source, chunk=chunk))
+        np.testing.assert_array_equal(rows, expected)
 
 
 def test_an_abandoned_run_leaves_no_thread(model, clip):

@@ -33,3 +33,12 @@ def test_a_recording_with_no_face_is_drawn_empty(table, tmp_path):
 def test_several_recordings_are_refused(table):
     with pytest.raises(InputError, match="one recording"):
         draw_timeline(table.assign(source=list("aabb")))
+
+
+def test_a_hidden_au_keeps_its_strip_and_is_shaded_where_the_face_was_there(table):
+    figure = draw_timeline(table.query("face_id == 0").assign(AU12_r=np.nan, visible_mouth=0.1))
+    brow, smile = figure.axes
+    assert not brow.collections and np.isnan(smile.lines[0].get_ydata()).all()
+    [shade] = smile.collections[0].get_paths()
+    assert [shade.contains_point((time, 2)) for time in (0.1, 0.5, 0.9)] == [True, False, True]
+    assert [text.get_text() for text in figure.legends[0].texts] == ["hidden"]

@@ -1,0 +1,1 @@
+"""The prediction table: its columns, its files, and the episodes in it."""

@@ -1,0 +1,55 @@
+"""Writes record batches as they come, so that memory does not grow with the video."""
+
+import csv
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+
+import pyarrow as pa
+
+FORMATS = ("csv", "parquet")
+
+_ROWS_PER_BATCH = 64
+_BATCHES_PER_ROW_GROUP = 256
+
+
+def write_batches(path: Path, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
+    """Write CSV to a .csv, or else Parquet. Until it is whole, the file has another suffix."""
+    partial = path.with_suffix(".partial")
+    write = _write_csv if path.suffix.lower() == ".csv" else _write_parquet
+    write(partial, schema, batches)
+    partial.replace(path)
+
+
+def _write_csv(path: Path, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
+    """Arrow's own writer gives 1.0 as 1, so that readers would take a column for integers."""
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(schema.names)
+        for batch in batches:
+            writer.writerows(zip(*map(_cells, batch.columns), strict=True))
+
+
+def _cells(column: pa.Array) -> list[object]:
+    if not pa.types.is_string(column.type):
+        return column.to_pylist()
+    from dpg_tf.data.table import as_cell_text  # imports pandas, which one video does not need
+
+    return as_cell_text(column.to_pandas()).tolist()
+
+
+def _write_parquet(path: Path, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
+    import pyarrow.parquet as pq
+
+    batches = iter(batches)
+    with path.open("wb") as file, pq.ParquetWriter(file, schema) as writer:
+        while group := list(islice(batches, _BATCHES_PER_ROW_GROUP)):
+            writer.write_table(pa.Table.from_batches(group, schema))
+
+
+def read_batches(path: Path) -> Iterator[pa.RecordBatch]:
+    """Those of a Parquet file that `write_batches` wrote."""
+    import pyarrow.parquet as pq
+
+    with path.open("rb") as file:
+        yield from pq.ParquetFile(file).iter_batches(_ROWS_PER_BATCH)
