@@ -18,6 +18,7 @@ _MAX_OVERLAP = 0.3
 class Detection(NamedTuple):
     region: Region
     logit: float
+    window: Region
 
 
 class Detector(NamedTuple):
@@ -41,7 +42,7 @@ FAR = Detector("face_detection_full_range_sparse", 192, _anchors(192, (4, 1)))
 
 
 def detect(image: np.ndarray, window: Region, detector: Detector) -> Iterator[Detection]:
-    """Regions for the mesh, one for each likely face in an upright window, the surest first."""
+    """A region for each likely face that is upright in the window, surest first."""
     oversample = 2 if window.side > 1.5 * detector.size else 1
     picture = window.sample(image, detector.size, oversample, cv2.BORDER_CONSTANT)
     rows, logits = run_network(detector.name, picture, black=-1)
@@ -55,5 +56,5 @@ def detect(image: np.ndarray, window: Region, detector: Detector) -> Iterator[De
         x, y = to_image @ [*centres[index], 1]
         across, down = rows[index, 6:8] - rows[index, 4:6]  # from one eye to the other
         side = REGION_PER_FACE * sides[index] * window.side / detector.size
-        region = Region(float(x), float(y), float(side), math.atan2(down, across))
-        yield Detection(region, float(logits[index]))
+        region = Region(float(x), float(y), float(side), window.angle + math.atan2(down, across))
+        yield Detection(region, float(logits[index]), window)

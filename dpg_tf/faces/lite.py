@@ -47,6 +47,3 @@ def run_network(name: str, image: np.ndarray, black: float) -> list[np.ndarray]:
 def start_litert() -> None:
     """Have LiteRT print its one banner now, so that a command can hide it."""
     LiteModel(_WEIGHTS / "face_detection_short_range.tflite")
-
-
-swallow_banner = start_litert

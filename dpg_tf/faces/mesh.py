@@ -15,9 +15,10 @@ _BESIDE_EARS = [234, 454]
 _NOSE_AT_EAR_HEIGHT = 5
 _INPUT = 192
 # A mesh moves a little with the region that it was fitted in, and the next region follows the
-# mesh. Ignoring moves below _STILL breaks that loop, so that a still face keeps one region.
-_STILL = 0.02
-_MAX_PASSES = 4
+# mesh. To damp that loop, the region moves only half way, and not at all for a still face.
+_STILL = 0.008
+_CONVERGED = 0.004
+_MAX_PASSES = 8
 _SAME_FACE_OVERLAP = 0.55
 
 _IBUG68 = [
@@ -41,14 +42,14 @@ class Fit(NamedTuple):
         return 1 / (1 + math.exp(-self.logit))
 
 
-def fit_mesh(image: np.ndarray, region: Region, tolerance: float = _STILL) -> Fit | None:
+def fit_mesh(image: np.ndarray, region: Region, tolerance: float = _CONVERGED) -> Fit | None:
     """The mesh of the face in roughly `region`, or None if there is no face.
 
     A good first region is centred on the face, with REGION_PER_FACE times its height as the side.
     The fit is repeated until the mesh asks for a region within `tolerance` of the one it came
     from, so the result hardly depends on the first guess.
     """
-    for _ in range(_MAX_PASSES):
+    for passes in range(1, _MAX_PASSES + 1):
         mesh, logit = _run(image, region)
         if logit < 0:
             return None
@@ -56,11 +57,15 @@ def fit_mesh(image: np.ndarray, region: Region, tolerance: float = _STILL) -> Fi
         if not (0 <= wanted.x < image.shape[1] and 0 <= wanted.y < image.shape[0]):
             return None  # mostly outside the image, where the network only guesses
         distance = region.distance(wanted)
-        if distance > _STILL:
-            region = wanted
-        if distance <= tolerance:
+        if distance <= tolerance / 2 or passes == _MAX_PASSES:
             break
-    return Fit(mesh, logit, region)
+        region = region.towards(wanted, _ramp(distance, tolerance))
+    return Fit(mesh, logit, region.towards(wanted, _ramp(distance, _STILL) / 2))
+
+
+def _ramp(distance: float, limit: float) -> float:
+    """From 0 at half the limit to 1 at the limit. At a sharp threshold, noise would tip the fit."""
+    return min(max(2 * distance / limit - 1, 0), 1)
 
 
 def ibug68(mesh: np.ndarray) -> np.ndarray:

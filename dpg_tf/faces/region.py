@@ -18,6 +18,18 @@ class Region(NamedTuple):
     side: float
     angle: float = 0.0
 
+    @property
+    def quarter_turns(self) -> int:
+        """0 if it is roughly upright, 2 if upside down, and 1 or 3 if on its side."""
+        return round(self.angle / (math.pi / 2)) % 4
+
+    def towards(self, other: "Region", share: float) -> "Region":
+        """The region that lies `share` of the way to another."""
+        turned = other._replace(
+            angle=self.angle + math.remainder(other.angle - self.angle, math.tau)
+        )
+        return Region(*(own + share * (new - own) for own, new in zip(self, turned, strict=True)))
+
     def to_image(self, size: int) -> np.ndarray:
         """The (2, 3) map from the pixels of a size x size picture of the region to the image's."""
         step, middle = self.side / size, (size - 1) / 2

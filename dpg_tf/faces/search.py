@@ -11,13 +11,15 @@ from dpg_tf.faces.detect import FAR, NEAR, Detection, detect
 from dpg_tf.faces.mesh import REGION_PER_FACE
 from dpg_tf.faces.region import Region
 
-_PERIOD = 0.45  # seconds between looks at each part of the picture
+_PERIOD = 0.45  # seconds between searches of each part of the picture
+_OTHER_TURNS = (2, 1, 3)  # in quarters
 
-# The detector finds faces down to a share of its window, so large pictures are also searched
-# in tiles: each level's are at most _ZOOM times smaller, and overlap by a face too small before.
+# The detector finds faces down to a share of its window, so large pictures are also searched in a
+# pyramid of tiles. Each level's tiles are at most _ZOOM times smaller than those above, and
+# overlap by the smallest face that the level above can find.
 _SMALLEST_FACE = 1 / 20
-_TILE = 720
-_FIRST_TILE = 320  # a photo or first frame can afford finer ones
+_TILE_SIDE = 720
+_FIRST_TILE_SIDE = 320  # a photo or first frame can afford finer ones
 _MAX_TILES_ACROSS = 8
 _ZOOM = 4
 
@@ -27,14 +29,18 @@ _CHANGED_PIXELS = 4
 
 
 @dataclass
-class _Watch:
+class _Tile:
     window: Region
     due: float
     searched: np.ndarray | None = None
     """How the window looked when the detector last saw it."""
+    turn_period: float = 2 * _PERIOD
+    turn_due: float = 0
+    turns_tried: int = 0
+    turns_left: int = 0
 
     def changed(self, image: np.ndarray, known: Sequence[Region]) -> bool:
-        """Whether anything but the known faces has changed since this last said so."""
+        """Whether anything but the known faces has changed since the last search."""
         now = self.window.sample(image, _THUMBNAIL, 2, cv2.BORDER_CONSTANT)
         if self.searched is not None:
             changed = cv2.absdiff(now, self.searched).max(axis=2) > _CHANGED_LEVELS
@@ -45,8 +51,17 @@ class _Watch:
                 changed[start[1] : stop[1], start[0] : stop[0]] = False
             if np.count_nonzero(changed) < _CHANGED_PIXELS:
                 return False
-        self.searched = now
+        self.searched, self.turns_left = now, len(_OTHER_TURNS)
         return True
+
+    def due_turns(self, timestamp: float) -> list[int]:
+        """The next turn to search at, if one is due. Each is tried once after a change."""
+        if not self.turns_left or timestamp < self.turn_due:
+            return []
+        self.turn_due = timestamp + self.turn_period
+        self.turns_left -= 1
+        self.turns_tried += 1
+        return [_OTHER_TURNS[self.turns_tried % len(_OTHER_TURNS)]]
 
 
 class Search:
@@ -54,23 +69,39 @@ class Search:
 
     def __init__(self) -> None:
         self._shape: tuple[int, ...] = ()
-        self._watches: list[_Watch] = []
+        self._tiles: list[_Tile] = []
+        self._turns: set[int] = set()
+        """The quarter turns at which the latest faces lay."""
 
     def candidates(
         self, image: np.ndarray, timestamp: float, known: Sequence[Region], lost: Sequence[Region]
     ) -> Iterator[Detection]:
         """Rough regions of faces, with repeats. Add those that prove true to `known` meanwhile."""
+        first = image.shape != self._shape
         windows = self._windows(image, timestamp, known)
-        whole = self._watches[0].window
+        whole = self._tiles[0].window
         around_lost = [
             whole if face.side > whole.side / 8 else Region(face.x, face.y, 4 * face.side)
             for face in lost
         ]
         windows = sorted(dict.fromkeys([*windows, *around_lost]), key=lambda w: w != whole)
+
+        def search(window: Region, turns: int) -> Iterator[Detection]:
+            turned = window._replace(angle=turns * math.pi / 2)
+            yield from detect(image, turned, FAR)
+            if window == whole and not known:  # perhaps a face that overflows the picture
+                yield from detect(image, turned._replace(side=1.5 * whole.side), NEAR)
+
         for window in windows:
-            yield from detect(image, window, FAR)
-        if whole in windows and not known:  # perhaps a face that overflows the picture
-            yield from detect(image, whole._replace(side=1.5 * whole.side), NEAR)
+            yield from search(window, 0)
+        if not known:  # the detector needs upright faces, and the picture may be turned
+            for tile in self._tiles:
+                for turns in _OTHER_TURNS if first else tile.due_turns(timestamp):
+                    yield from search(tile.window, turns)
+        self._turns = {face.quarter_turns for face in (*known, *lost)} or self._turns
+        for turns in sorted(self._turns - {0}):
+            for window in windows:
+                yield from search(window, turns)
 
     def _windows(
         self, image: np.ndarray, timestamp: float, known: Sequence[Region]
@@ -78,25 +109,26 @@ class Search:
         if image.shape != self._shape:
             self._shape = image.shape
             height, width = image.shape[:2]
-            windows = _pyramid(width, height, _TILE)
-            # Taking turns spreads the cost evenly over frames.
-            self._watches = [
-                _Watch(window, timestamp + _PERIOD * turn / len(windows))
-                for turn, window in enumerate(windows, start=1)
+            windows = _pyramid(width, height, _TILE_SIDE)
+            # Staggering spreads the cost evenly over frames.
+            self._tiles = [
+                _Tile(window, timestamp + _PERIOD * index / len(windows))
+                for index, window in enumerate(windows, start=1)
             ]
-            return _pyramid(width, height, _FIRST_TILE)
+            self._tiles[0].turn_period = _PERIOD / len(_OTHER_TURNS)
+            return _pyramid(width, height, _FIRST_TILE_SIDE)
         if not known:  # there is nothing else to do, so a first face is found as it appears
-            self._watches[0].due = timestamp
-        due = [watch for watch in self._watches if watch.due <= timestamp]
-        for watch in due:
-            watch.due = timestamp + _PERIOD
-        return [watch.window for watch in due if watch.changed(image, known)]
+            self._tiles[0].due = timestamp
+        due = [tile for tile in self._tiles if tile.due <= timestamp]
+        for tile in due:
+            tile.due = timestamp + _PERIOD
+        return [tile.window for tile in due if tile.changed(image, known)]
 
 
-def _pyramid(width: int, height: int, tile: int) -> list[Region]:
-    """The whole picture, then ever smaller tiles that cover it, down to a side of about `tile`."""
+def _pyramid(width: int, height: int, finest: int) -> list[Region]:
+    """The whole picture, then ever smaller tiles that cover it, down to a side near `finest`."""
     longest = max(width, height)
-    zoom = min(longest / tile, _MAX_TILES_ACROSS)
+    zoom = min(longest / finest, _MAX_TILES_ACROSS)
     levels = math.ceil(math.log(zoom, _ZOOM)) if zoom > 1.25 else 0
     sides = [longest / zoom ** (level / max(levels, 1)) for level in range(levels + 1)]
     return [

@@ -2,20 +2,22 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import count
 
 import numpy as np
 
-from dpg_tf.faces.look import Look, look_of, unmoved
-from dpg_tf.faces.mesh import Fit, fit_mesh, same_face
+from dpg_tf.faces.appearance import Appearance
+from dpg_tf.faces.association import Observation, Track
+from dpg_tf.faces.confirm import CLEAR_LOGIT, confirm, right_way_up
+from dpg_tf.faces.mesh import fit_mesh, same_face
 from dpg_tf.faces.region import Region
 from dpg_tf.faces.search import Search
-from dpg_tf.faces.trail import Sighting, Trail
 
-_REFIT_DISTANCE = 0.06  # a mesh is fitted again if its face moved this far within the region
-_CLEAR_LOGIT = 16  # the mesh gives rendered faces over 20 when nothing covers them
-_EMERGING_SECONDS = 0.45  # for so long, a face that comes out of cover may look like a stranger
+_REFIT_DISTANCE = 0.08  # a mesh is fitted again if its face moved this far within the region
+_EMERGING_SECONDS = 0.45  # for so long, a face that comes out of occlusion may not match its track
+
+Matches = dict[Track, Observation]
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +26,7 @@ class Face:
     """From 0, in order of appearance and then from left to right; never given to a second face."""
     confidence: float
     mesh: np.ndarray
-    look: Look
+    appearance: Appearance
 
     @property
     def box(self) -> tuple[float, float, float, float]:
@@ -36,98 +38,96 @@ class Face:
 class FaceTracker:
     """Finds the faces in the frames of one video, which are given in order.
 
-    A face that has moved gets its mesh fitted where it was a frame ago. The detector only runs
-    now and then, to find newcomers, and on each frame while a face is lost.
+    On every frame, each face's mesh is fitted where it was a frame ago. The detector only runs
+    now and then, to find new faces, and on each frame while a face is lost.
     """
 
     def __init__(self) -> None:
         self._search = Search()
         self._ids = count()
-        self._trails: list[Trail] = []
-        self._visible: list[Trail] = []
+        self._tracks: list[Track] = []
+        self._visible: list[Track] = []
 
     def update(self, image: np.ndarray, timestamp: float) -> list[Face]:
-        """The faces in an upright RGB uint8 frame, by id."""
-        self._trails = [trail for trail in self._trails if not trail.expired(timestamp)]
-        found = self._follow(image, timestamp)
-        newcomers = self._detect(image, timestamp, found)
-        self._reunite(image, found, newcomers)
-        for trail, seen in found.items():
-            trail.extend(seen)
-        strangers = [
-            s for s in newcomers if s not in found.values() and not self._awaited(s, found)
+        """The faces in an RGB uint8 frame, by id. They may lie sideways or upside down."""
+        self._tracks = [track for track in self._tracks if not track.expired(timestamp)]
+        matches = self._follow(image, timestamp)
+        detected = self._detect(image, timestamp, matches)
+        self._reidentify(image, matches, detected)
+        for track, seen in matches.items():
+            track.update(seen)
+        unmatched = [
+            seen
+            for seen in detected
+            if seen not in matches.values() and not self._is_tentative(seen, matches)
         ]
-        for seen in sorted(strangers, key=lambda seen: seen.region):
-            self._trails.append(Trail(next(self._ids), seen))
-            found[self._trails[-1]] = seen
-        self._visible = [trail for trail in self._trails if trail in found]
-        for trail, seen in found.items():
-            trail.crowded = _crowded(seen, found.values())
-        return [
-            Face(trail.face_id, trail.last.fit.confidence, trail.last.fit.mesh, trail.last.look)
-            for trail in self._visible
-        ]
+        for seen in sorted(unmatched, key=lambda seen: seen.region):
+            self._tracks.append(Track(next(self._ids), seen))
+            matches[self._tracks[-1]] = seen
+        self._visible = [track for track in self._tracks if track in matches]
+        faces = []
+        for track in self._visible:
+            track.near_another = _near_another(seen := track.last, matches.values())
+            faces.append(Face(track.face_id, seen.fit.confidence, seen.fit.mesh, seen.appearance))
+        return faces
 
-    def _lost(self, found: dict[Trail, Sighting]) -> list[Trail]:
-        return [trail for trail in self._trails if trail not in found]
+    def _lost(self, matches: Matches) -> list[Track]:
+        return [track for track in self._tracks if track not in matches]
 
-    def _follow(self, image: np.ndarray, timestamp: float) -> dict[Trail, Sighting]:
-        """The faces that are still near their last place. Of two on one face, the likelier."""
+    def _follow(self, image: np.ndarray, timestamp: float) -> Matches:
+        """The faces that are still near their last place. Of two tracks on one face, the best."""
         followed = []
-        for trail in self._visible:
-            if trail in self._trails and (seen := _seen_again(trail.last, image, timestamp)):
-                followed.append((trail.mismatch(seen, image), trail, seen))
-        found: dict[Trail, Sighting] = {}
-        for mismatch, trail, seen in sorted(followed, key=lambda match: match[0]):
-            if mismatch < math.inf and not _among(seen.region, (s.region for s in found.values())):
-                found[trail] = seen
-        return found
+        for track in self._visible:
+            if track in self._tracks and (seen := _observe_again(track.last, image, timestamp)):
+                followed.append((track.cost(seen, image), track, seen))
+        matches: Matches = {}
+        for cost, track, seen in sorted(followed, key=lambda match: match[0]):
+            if cost < math.inf and not _among(seen.region, (s.region for s in matches.values())):
+                matches[track] = seen
+        return matches
 
-    def _detect(
-        self, image: np.ndarray, timestamp: float, found: dict[Trail, Sighting]
-    ) -> list[Sighting]:
-        known = [seen.region for seen in found.values()]
-        lost = [trail.last.region for trail in self._lost(found)]
-        newcomers = []
-        for rough, logit in self._search.candidates(image, timestamp, known, lost):
-            fit = None if _among(rough, known) else fit_mesh(image, rough)
-            if fit and _convincing(logit, fit) and not _among(fit.region, known):
+    def _detect(self, image: np.ndarray, timestamp: float, matches: Matches) -> list[Observation]:
+        known = [seen.region for seen in matches.values()]
+        lost = [track.last.region for track in self._lost(matches)]
+        detected = []
+        for detection in self._search.candidates(image, timestamp, known, lost):
+            fit = None if _among(detection.region, known) else confirm(image, detection)
+            if fit and not _among(fit.region, known):
                 known.append(fit.region)
-                newcomers.append(Sighting(fit, look_of(image, fit), timestamp))
-        return newcomers
+                detected.append(Observation.of(fit, image, timestamp))
+        return detected
 
-    def _reunite(
-        self, image: np.ndarray, found: dict[Trail, Sighting], newcomers: list[Sighting]
-    ) -> None:
-        """Adds lost faces that are back to `found`, best match first.
+    def _reidentify(self, image: np.ndarray, matches: Matches, detected: list[Observation]) -> None:
+        """Adds lost faces that are back to `matches`, the lowest cost first.
 
-        A face that was half covered when it came back has a new id, which it gives up here.
+        A face that came back half occluded may have been given a new track, which is dropped here.
         """
-        young = {s: t for t, s in found.items() if s.timestamp - t.since <= _EMERGING_SECONDS}
-        waiting = [*newcomers, *young]
-        matches = [
-            (trail.mismatch(seen, image), trail, seen)
-            for trail in self._lost(found)
-            for seen in waiting
-            if seen not in young or trail.last.timestamp < young[seen].since
+        young = {s: t for t, s in matches.items() if s.timestamp - t.start <= _EMERGING_SECONDS}
+        free = [*detected, *young]
+        pairs = [
+            (track.cost(seen, image), track, seen)
+            for track in self._lost(matches)
+            for seen in free
+            if seen not in young or track.last.timestamp < young[seen].start
         ]
-        for mismatch, trail, seen in sorted(matches, key=lambda match: match[0]):
-            if mismatch < math.inf and trail not in found and seen in waiting:
-                waiting.remove(seen)
-                found[trail] = seen
+        for cost, track, seen in sorted(pairs, key=lambda pair: pair[0]):
+            if cost < math.inf and track not in matches and seen in free:
+                free.remove(seen)
+                matches[track] = seen
                 if seen in young:
-                    del found[young[seen]]
-                    self._trails.remove(young[seen])
+                    del matches[young[seen]]
+                    self._tracks.remove(young[seen])
 
-    def _awaited(self, seen: Sighting, found: dict[Trail, Sighting]) -> bool:
-        """Whether to wait with a new id, as this may be a lost face that is half covered."""
-        unclear, crowded = seen.fit.logit < _CLEAR_LOGIT, _crowded(seen, found.values())
-        for trail in self._lost(found):
-            if trail.awaited and seen.timestamp - trail.awaited[-1] > _EMERGING_SECONDS / 2:
-                trail.awaited = []  # that was on its way in
-            if (unclear or trail.awaited or (crowded and trail.crowded)) and trail.reaches(seen):
-                trail.awaited.append(seen.timestamp)
-                if seen.timestamp - trail.awaited[0] < _EMERGING_SECONDS:
+    def _is_tentative(self, seen: Observation, matches: Matches) -> bool:
+        """Whether to wait with a new id, as this may be a lost face that is half occluded."""
+        unclear, near = seen.fit.logit < CLEAR_LOGIT, _near_another(seen, matches.values())
+        for track in self._lost(matches):
+            if track.tentative and seen.timestamp - track.tentative[-1] > _EMERGING_SECONDS / 2:
+                track.tentative = []  # those were of the face as it was being covered
+            doubtful = unclear or track.tentative or (near and track.near_another)
+            if doubtful and track.within_gate(seen):
+                track.tentative.append(seen.timestamp)
+                if seen.timestamp - track.tentative[0] < _EMERGING_SECONDS:
                     return True
         return False
 
@@ -137,29 +137,23 @@ def find_faces(image: np.ndarray) -> list[Face]:
     return FaceTracker().update(image, 0.0)
 
 
-def _seen_again(last: Sighting, image: np.ndarray, timestamp: float) -> Sighting | None:
-    if unmoved(image, last.fit, last.look):
-        return replace(last, timestamp=timestamp)
+def _observe_again(last: Observation, image: np.ndarray, timestamp: float) -> Observation | None:
     fit = fit_mesh(image, last.region, _REFIT_DISTANCE)
-    return fit and Sighting(fit, look_of(image, fit), timestamp)
-
-
-def _convincing(detector_logit: float, fit: Fit) -> bool:
-    """Whether the two networks' evidence adds up to a face. Each alone is fooled by lettering.
-
-    A plain rendered face gets logits of about 2 and 25, which make 35; a third of that will do.
-    """
-    return 5 * detector_logit + fit.logit > 12
+    # The picture may have been turned: check at a sudden loss of confidence, then once a second.
+    due = fit and (fit.logit < last.fit.logit / 2 or int(timestamp) > int(last.timestamp))
+    if fit and fit.logit < CLEAR_LOGIT and due:
+        fit = right_way_up(image, fit)
+    return fit and Observation.of(fit, image, timestamp)
 
 
 def _among(face: Region, others: Iterable[Region]) -> bool:
     return any(same_face(face, other) for other in others)
 
 
-def _crowded(seen: Sighting, everyone: Iterable[Sighting]) -> bool:
+def _near_another(seen: Observation, everyone: Iterable[Observation]) -> bool:
     """Whether another head is near enough to cover some of this face."""
     return any(
-        abs(seen.place - other.place) < (seen.region.side + other.region.side) / 2
+        abs(seen.position - other.position) < (seen.region.side + other.region.side) / 2
         for other in everyone
         if other is not seen
     )

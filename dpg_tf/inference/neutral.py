@@ -10,7 +10,7 @@ import numpy as np
 
 from dpg_tf.errors import InputError
 from dpg_tf.faces.frame import Frame
-from dpg_tf.faces.look import SAME_LOOK, Look, difference
+from dpg_tf.faces.appearance import SAME_APPEARANCE, Appearance, appearance_distance
 from dpg_tf.faces.track import Face
 from dpg_tf.faces.visibility import QualityFilter
 from dpg_tf.inference.observer import ObservedFace, ObservedFrame, Observer
@@ -27,7 +27,7 @@ _LOOKS = 32
 class NeutralFace(NamedTuple):
     offset: np.ndarray
     """From `Runner.calibrate`."""
-    look: Look
+    appearance: Appearance
     face_id: int | None
     """Its id in the recording, or None if it comes from a photo."""
 
@@ -60,7 +60,7 @@ def frame_neutrals(runner: Runner, observed: ObservedFrame, name: str) -> list[N
 
 
 def _neutral_face(runner: Runner, seen: ObservedFace, face_id: int | None) -> NeutralFace:
-    return NeutralFace(runner.calibrate(seen.encoder_input[None]), seen.face.look, face_id)
+    return NeutralFace(runner.calibrate(seen.encoder_input[None]), seen.face.appearance, face_id)
 
 
 class Calibration:
@@ -72,7 +72,7 @@ class Calibration:
 
     def __init__(self, neutrals: Sequence[NeutralFace], name: str) -> None:
         self._neutrals, self._name = neutrals, name
-        self._looks = [deque([neutral.look], maxlen=_LOOKS) for neutral in neutrals]
+        self._looks = [deque([neutral.appearance], maxlen=_LOOKS) for neutral in neutrals]
         self._owners = {n.face_id: i for i, n in enumerate(neutrals) if n.face_id is not None}
         self._warned = False
 
@@ -87,18 +87,18 @@ class Calibration:
         for face, index in zip(faces, owned, strict=True):
             if index is None:
                 self._warn(face)
-            elif difference(face.look, self._looks[index][-1]) > SAME_LOOK / 2:
-                self._looks[index].append(face.look)
+            elif appearance_distance(face.appearance, self._looks[index][-1]) > SAME_APPEARANCE / 2:
+                self._looks[index].append(face.appearance)
         return [None if index is None else self._neutrals[index].offset for index in owned]
 
     def _recognise(self, face: Face, in_use: set[int | None]) -> None:
         matches = [
-            (difference(face.look, look), index)
+            (appearance_distance(face.appearance, look), index)
             for index, looks in enumerate(self._looks)
-            for look in (self._neutrals[index].look, *looks)
+            for look in (self._neutrals[index].appearance, *looks)
             if index not in in_use
         ]
-        if matches and min(matches)[0] < SAME_LOOK:
+        if matches and min(matches)[0] < SAME_APPEARANCE:
             self._owners[face.face_id] = min(matches)[1]
 
     def _warn(self, face: Face) -> None:

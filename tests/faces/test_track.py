@@ -2,6 +2,7 @@ import hashlib
 from itertools import groupby
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 
@@ -162,12 +163,50 @@ def test_real_clips(shared, name, expected):
     assert ids(tracker.update(frame.image, frame.timestamp) for frame in frames) == expected
 
 
-@pytest.mark.parametrize("brightness", [1, 0.3])
-def test_a_mesh_that_is_kept_stays_close_to_a_fresh_one(brightness):
-    tracker, meshes, errors = FaceTracker(), [], []
-    for index, image in enumerate(person(2)):
-        image = (image * brightness).astype("uint8")
-        [face], [fresh] = tracker.update(image, index / FPS), find_faces(image)
-        meshes.append(face.mesh)
-        errors.append(np.linalg.norm(face.mesh - fresh.mesh, axis=1).mean() / face.box[3])
-    assert len(set(map(id, meshes))) < len(meshes) and max(errors) < 0.02
+def test_the_mesh_is_measured_on_every_frame():
+    image = person(2)[0]
+    moves = [np.array([[1, 0, 0.1 * step], [0, 1, 0]]) for step in range(20)]
+    tracked = track(cv2.warpAffine(image, move, (256, 256)) for move in moves)
+    x = np.array([face.mesh[:, 0].mean() for [face] in tracked])
+    assert np.diff(x) == pytest.approx(0.1, abs=0.09)
+
+
+@pytest.mark.parametrize("who", [0, 3])
+def test_noise_of_one_grey_level_hardly_moves_the_crop(who):
+    rng, images = np.random.default_rng(0), person(who)
+    noisy = [(i + rng.integers(-1, 2, i.shape)).clip(0, 255).astype("uint8") for i in images]
+    for [clean], [other] in zip(track(images), track(noisy), strict=True):
+        assert face_region(clean.mesh).distance(face_region(other.mesh)) < 0.003
+
+
+def assert_same_crop(image, face, reference):
+    expected = crop_face(reference, find_faces(reference)[0].mesh, 56)
+    assert np.abs(crop_face(image, face.mesh, 56).astype(int) - expected).mean() < 4
+
+
+@pytest.mark.parametrize("turns", [1, 2, 3])
+@pytest.mark.parametrize("who", range(12))
+def test_a_turned_photo_gives_the_upright_crop(who, turns):
+    turned = np.rot90(person(who)[0], turns).copy()
+    [face] = find_faces(turned)
+    assert_same_crop(turned, face, person(who)[0])
+
+
+@pytest.mark.parametrize("turns", [1, 2])
+def test_everyone_in_a_turned_group_is_found(turns):
+    placed = [(person(who)[0], 300 * who, 150 * who, 110) for who in range(6)]
+    found = find_faces(np.rot90(scene(*placed, size=(1920, 1080)), turns).copy())
+    assert [face_region(face.mesh).quarter_turns for face in found] == [4 - turns] * 6
+
+
+@pytest.mark.parametrize("turns", [1, 2, 3])
+def test_a_face_that_enters_a_turned_video_is_followed(turns):
+    images = [scene()] * 3 + [scene((image, 200, 50)) for image in person(1)[:20]]
+    assert ids(track(np.rot90(image, turns).copy() for image in images))[13:] == [[0]] * 10
+
+
+@pytest.mark.parametrize("who", [0, 2, 4, 10])
+def test_a_video_that_turns_over_gets_no_upright_mesh(who):
+    images = [*person(who)[:3], *(image[::-1, ::-1].copy() for image in person(who)[3:18])]
+    turns = [[face_region(face.mesh).quarter_turns for face in seen] for seen in track(images)]
+    assert turns[-1] == [2] and all(seen in ([], [2]) for seen in turns[3:])

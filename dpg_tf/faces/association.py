@@ -1,0 +1,89 @@
+"""One face's track, and the cost of associating a new observation with it."""
+
+import math
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+
+from dpg_tf.faces.appearance import SAME_APPEARANCE, Appearance, appearance_distance, appearance_of
+from dpg_tf.faces.mesh import Fit, same_face
+from dpg_tf.faces.region import Region
+
+_MAX_AGE = 2.0  # seconds that a lost face may take to come back under its id
+_MAX_AGE_OCCLUDED = 5.0  # the same, if it was lost beside another face and may be behind it
+_GALLERY_SIZE = 16
+_GALLERY_SECONDS = 0.25
+_SMOOTHING = 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class Observation:
+    fit: Fit
+    appearance: Appearance
+    timestamp: float
+
+    @classmethod
+    def of(cls, fit: Fit, image: np.ndarray, timestamp: float) -> "Observation":
+        return cls(fit, appearance_of(image, fit), timestamp)
+
+    @property
+    def region(self) -> Region:
+        return self.fit.region
+
+    @property
+    def position(self) -> complex:
+        return complex(self.region.x, self.region.y)
+
+
+class Track:
+    def __init__(self, face_id: int, first: Observation) -> None:
+        self.face_id = face_id
+        self.start = first.timestamp
+        self.last = first
+        self.near_another = False
+        self.tentative: list[float] = []
+        """While it is lost: the times at which a half-occluded face that may be this one showed."""
+        self._gallery = deque([first], maxlen=_GALLERY_SIZE)  # other poses, for when it comes back
+        self._velocity = 0j
+        self._steps = 0
+        self._usual_distance = SAME_APPEARANCE  # between frames, from noise and movement
+
+    def expired(self, timestamp: float) -> bool:
+        limit = _MAX_AGE_OCCLUDED if self.near_another else _MAX_AGE
+        return timestamp - self.last.timestamp > limit
+
+    def within_gate(self, seen: Observation) -> bool:
+        """Whether a head could have moved that far in the time."""
+        elapsed = seen.timestamp - self.last.timestamp
+        return abs(seen.position - self.last.position) <= (2 + 3 * elapsed) * self.last.region.side
+
+    def cost(self, seen: Observation, image: np.ndarray) -> float:
+        """How badly an observation fits in appearance and motion; infinite for someone else."""
+        if not self.within_gate(seen):
+            return math.inf
+        limit = SAME_APPEARANCE + self._usual_distance
+        distance = appearance_distance(seen.appearance, self.last.appearance)
+        if distance > SAME_APPEARANCE:
+            past = (appearance_distance(seen.appearance, old.appearance) for old in self._gallery)
+            distance = min(distance, *past)
+        if distance > limit and same_face(seen.region, self.last.region):
+            # The mesh can jump, as on beards, so compare the same pixels under the old mesh too.
+            unmoved = appearance_of(image, self.last.fit)
+            distance = appearance_distance(unmoved, self.last.appearance)
+        if distance > limit:
+            return math.inf
+        expected = self.last.position + self._velocity * (seen.timestamp - self.last.timestamp)
+        return distance / SAME_APPEARANCE + abs(seen.position - expected) / self.last.region.side
+
+    def update(self, seen: Observation) -> None:
+        self._steps += 1
+        rate = max(1 / self._steps, _SMOOTHING)
+        distance = appearance_distance(seen.appearance, self.last.appearance)
+        self._usual_distance += rate * (distance - self._usual_distance)
+        if elapsed := seen.timestamp - self.last.timestamp:
+            velocity = (seen.position - self.last.position) / elapsed
+            self._velocity += rate * (velocity - self._velocity)
+        if seen.timestamp - self._gallery[-1].timestamp >= _GALLERY_SECONDS:
+            self._gallery.append(seen)
+        self.last, self.tentative = seen, []
