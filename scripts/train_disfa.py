@@ -10,13 +10,19 @@ examples:
 import argparse
 import sys
 
-from dpg_tf.cli.experiment import data_root, experiment_options, experiment_parser, run_experiment
+from dpg_tf.cli.experiment import (
+    data_root,
+    experiment_options,
+    experiment_parser,
+    run_dpg_experiment,
+)
 from dpg_tf.cli.guard import guarded
 from dpg_tf.data import SAMPLE
+from dpg_tf.data.crop_cache import crop_job
 from dpg_tf.data.crops import track_landmarks
-from dpg_tf.data.disfa import FOLDS, read_disfa, split
+from dpg_tf.data.disfa import FOLDS, read_disfa
 from dpg_tf.data.table import clean_table, with_landmarks
-from dpg_tf.training.job import Split
+from dpg_tf.experiments.run import disfa_splits
 
 HOW_TO_OBTAIN = (
     "DISFA is licensed for research: request it from its makers at the University of Denver,\n"
@@ -25,6 +31,7 @@ HOW_TO_OBTAIN = (
 )
 
 
+@crop_job()
 def main(args: argparse.Namespace) -> None:
     options = experiment_options(args)
     on_landmarks = options.chosen.on_landmarks
@@ -37,9 +44,7 @@ def main(args: argparse.Namespace) -> None:
         table = read_disfa(data_root(args.data, "DISFA_ROOT", HOW_TO_OBTAIN), on_landmarks)
         labels = "disfa", "DISFA", "DISFA"
     table = clean_table(table, videos=not on_landmarks)
-    folds = FOLDS if args.fold == "all" else [int(args.fold)]
-    splits = [Split(f"fold{fold}", fold, *split(table, fold)) for fold in folds]
-    run_experiment(args, options, splits, *labels)
+    run_dpg_experiment(args, options, disfa_splits(table, args.fold), *labels)
 
 
 if __name__ == "__main__":

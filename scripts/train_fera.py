@@ -10,11 +10,16 @@ examples:
 import argparse
 import sys
 
-from dpg_tf.cli.experiment import data_root, experiment_options, experiment_parser, run_experiment
+from dpg_tf.cli.experiment import (
+    data_root,
+    experiment_options,
+    experiment_parser,
+    run_dpg_experiment,
+)
 from dpg_tf.cli.guard import guarded
-from dpg_tf.data.bp4d import read_bp4d, split
+from dpg_tf.data.bp4d import read_bp4d
 from dpg_tf.data.table import clean_table
-from dpg_tf.training.job import Split
+from dpg_tf.experiments.run import fera_splits
 
 HOW_TO_OBTAIN = (
     "BP4D is licensed for research: request BP4D-Spontaneous, with its AU intensity codes, from\n"
@@ -28,8 +33,7 @@ def main(args: argparse.Namespace) -> None:
     on_landmarks = options.chosen.on_landmarks
     root = data_root(args.data, "BP4D_ROOT", HOW_TO_OBTAIN)
     table = clean_table(read_bp4d(root, on_landmarks, args.frame_offset), videos=not on_landmarks)
-    splits = [Split("model", "", *split(table))]
-    run_experiment(args, options, splits, "fera", "FERA 2015", "FERA2015")
+    run_dpg_experiment(args, options, fera_splits(table, "model"), "fera", "FERA 2015", "FERA2015")
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ from dpg_tf.cli.guard import guarded
 from dpg_tf.data import SAMPLE
 from dpg_tf.data.collection import split_rows
 from dpg_tf.data.table import read_table
+from dpg_tf.errors import InputError
 from dpg_tf.evaluation.metrics import defined_mean, icc
 from dpg_tf.files import atomic_file
 from dpg_tf.latent_tree.landmarks import LandmarkTree
@@ -85,7 +86,10 @@ def main() -> None:
     add("--name", help="what the plot's title calls the data (default: the table's name)")
     add("-o", "--out", type=Path, default="tree_robustness.png", help="default: %(default)s")
     add("--seed", type=int, default=0)
+    add("--overwrite", action="store_true", help="replace the picture if it exists")
     args = parser.parse_args()
+    if args.out.exists() and not args.overwrite:
+        raise InputError(f"{args.out}: already exists; name another file or use --overwrite.")
     results = sweep(read_table(args.table or SAMPLE / "labels.csv"), args.seed)
     print(results.round(3).to_string())
     name = args.name or (args.table.name if args.table else "the simulated sample")

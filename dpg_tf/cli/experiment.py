@@ -1,22 +1,16 @@
-"""What scripts/train_disfa.py and scripts/train_fera.py share: train, score, report, export."""
+"""What scripts/train_disfa.py and scripts/train_fera.py share: their options, and the run."""
 
 import argparse
 import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
-
-import pandas as pd
 
 from dpg_tf.cli.train import add_training_options, training_options
 from dpg_tf.errors import InputError
-from dpg_tf.evaluation.metrics import defined_mean
-from dpg_tf.models.info import INFO_FILE, sha256
+from dpg_tf.plots.report import check_report_folder
 from dpg_tf.quiet import load_tensorflow
 from dpg_tf.training.job import Options, Split
-
-if TYPE_CHECKING:
-    from dpg_tf.training.experiment import Outcome
 
 
 def experiment_parser(description: str | None) -> argparse.ArgumentParser:
@@ -53,7 +47,7 @@ def data_root(given: str | None, variable: str, how_to_obtain: str) -> str:
     return root
 
 
-def run_experiment(
+def run_dpg_experiment(
     args: argparse.Namespace,
     options: Options,
     splits: Sequence[Split],
@@ -63,57 +57,24 @@ def run_experiment(
 ) -> None:
     """`name` is for folders, `title` for people, and `benchmark` picks the published figures."""
     load_tensorflow()
+    from dpg_tf.experiments.dpg import DpgMethod
+    from dpg_tf.experiments.run import run_experiment
     from dpg_tf.training.devices import Devices
-    from dpg_tf.training.experiment import Experiment
 
-    recipe = options.chosen
+    recipe, devices = options.chosen, Devices()
     out = args.out or Path("runs", f"{name}-{recipe.name}{'-landmarks' * recipe.on_landmarks}")
     title = f"{title}, `{recipe.name}` recipe{' on landmarks' * recipe.on_landmarks}"
-    seeds, devices = list(dict.fromkeys(args.seed)), Devices()
-    experiment = Experiment(splits, options, out, title, seeds, args.ablation, args.overwrite)
-    outcomes = []
-    for outcome in experiment.outcomes(devices):
-        outcomes.append(outcome)
-        if devices.is_chief:
-            print(f"\n{outcome.model}: test subjects, in windows of 8 frames")
-            print(outcome.runs[-1].scores, flush=True)
+    seeds = list(dict.fromkeys(args.seed))
+    method = DpgMethod(options, out, title, devices, seeds, args.ablation, args.overwrite)
+    folder = out / f"report-{splits[0].name if len(splits) == 1 else 'all'}"
+    devices.from_chief(lambda: check_report_folder(folder, args.overwrite))
+    report, show = folder if devices.is_chief else None, partial(print, flush=True)
+    run_experiment(method, splits, report, title.replace("`", ""), benchmark, args.overwrite, show)
 
-    def finish() -> None:
-        table = pd.concat([splits[0].train, splits[0].test])
-        folder = out / f"report-{splits[0].name if len(splits) == 1 else 'all'}"
-        _report(outcomes, table, folder, title.replace("`", ""), benchmark)
-        for outcome in outcomes[: len(splits)]:  # the first seed's
-            _export(outcome, args.export / f"{out.resolve().name}-{outcome.model.name}")
+    def export() -> None:
+        print(f"Report: {folder / 'report.md'}")
+        for model in (method.model_folder(split, seeds[0]) for split in splits):
+            version = method.export(model, args.export / f"{out.resolve().name}-{model.name}")
+            print(f"Model: {model}\nExport for TF Serving: {version}")
 
-    devices.from_chief(finish)
-
-
-def _report(
-    outcomes: list["Outcome"], table: pd.DataFrame, folder: Path, title: str, benchmark: str | None
-) -> None:
-    from dpg_tf.evaluation.report import measured, summary
-    from dpg_tf.plots.report import write_report
-
-    runs = [run for outcome in outcomes for run in outcome.runs]
-    carried = [[outcome.carried.mean_icc, outcome.carried.mean_mae] for outcome in outcomes]
-    note = (
-        "Test videos are cut into independent windows of 8 frames, as in the paper. With its state "
-        "carried through each video, as `dpg predict` runs it, DPG has a mean ICC of "
-        "{:.3f} and a mean MAE of {:.3f}.".format(*defined_mean(pd.DataFrame(carried).to_numpy().T))
-    )
-    if len(runs) > 1:
-        means = {name: summary(measured(runs), name.lower())[0]["mean"] for name in ("ICC", "MAE")}
-        print(f"\nMeans over AUs, folds and seeds\n{pd.DataFrame(means).round(3).to_string()}")
-    print(f"\n{note}\nReport: {write_report(folder, runs, table, title, benchmark, note)}")
-
-
-def _export(outcome: "Outcome", base: Path) -> None:
-    """Export the model, unless an earlier run has and that version is still there."""
-    from dpg_tf.serving.export import export_model
-
-    record = outcome.work / f"exported-{sha256(outcome.model / INFO_FILE)[:16]}.txt"
-    version = Path(record.read_text()) if record.exists() else None
-    if not (version and version.is_dir() and version.parent == base.resolve()):
-        version = export_model(outcome.model, base).resolve()
-        record.write_text(str(version))
-    print(f"Model: {outcome.model}\nExport for TF Serving: {base / version.name}")
+    devices.from_chief(export)

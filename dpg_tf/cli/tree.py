@@ -39,6 +39,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("source", type=Path, metavar="INPUT", help="a table, or a video if the tree was tracked")
     add("-o", "--out", type=Path, required=True, metavar="OUT.csv", help="the table to write")
     add("--probabilities", action="store_true", help="add AU01_p0.. for the levels 0-5")
+    add("--keep-hidden", action="store_true", help="give estimates for hidden parts of the face")
+    add("--overwrite", action="store_true", help="replace a file that is edited or not ours")
 
     disfa = action("disfa", "train and test on DISFA's folds, and write a report")
     disfa.add_argument("root", type=Path, metavar="DISFA", help="the data set's folder")
@@ -56,20 +58,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from dpg_tf.cli import tree_jobs as jobs
+    from dpg_tf.experiments.tree import evaluate_tree, predict_tree, train_tree, tree_experiment
     from dpg_tf.latent_tree import LatentTree
 
     if args.action == "evaluate":
-        scores = jobs.evaluate(args.model, args.table, args.allow_training_subjects, args.report)
+        scores = evaluate_tree(args.model, args.table, args.allow_training_subjects, args.report)
         print(json.dumps(scores.to_dict(), indent=2, allow_nan=False) if args.json else scores)
     elif args.action == "predict":
-        jobs.predict(args.model, args.source, args.out, args.probabilities)
+        flags = args.probabilities, args.keep_hidden, args.overwrite
+        predict_tree(args.model, args.source, args.out, *flags)
     else:
         tree = LatentTree(args.states, args.seed, supervised=not args.paper)
         tree.check_params()
         if args.action == "train":
-            jobs.train(args.table, args.out, tree, args.track)
-        elif args.action == "disfa":
-            jobs.disfa(args.root, args.fold, args.out, tree, args.track)
+            train_tree(args.table, args.out, tree, args.track)
+            print(args.out)
         else:
-            jobs.fera(args.root, args.out, tree, args.track)
+            fold = getattr(args, "fold", "all")
+            tree_experiment(args.action, args.root, args.out, tree, args.track, fold)
+            print(args.out / "report.md")

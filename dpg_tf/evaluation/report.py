@@ -17,7 +17,7 @@ METRICS = {"icc": "ICC(3,1)", "mae": "MAE"}
 
 
 @dataclass(frozen=True)
-class Run:
+class VariantScores:
     """One variant's scores on the test subjects of one fold, with one seed."""
 
     variant: str
@@ -26,7 +26,7 @@ class Run:
     seed: int = 0
 
 
-def measured(runs: Sequence[Run]) -> pd.DataFrame:
+def measured(runs: Sequence[VariantScores]) -> pd.DataFrame:
     """A row per run and AU."""
     if not runs:
         raise InputError("A report needs at least one run.")
@@ -41,7 +41,7 @@ def measured(runs: Sequence[Run]) -> pd.DataFrame:
     return figures[[*keys, *figures.columns.drop(keys)]]
 
 
-def _describe(run: Run) -> dict[str, object]:
+def _describe(run: VariantScores) -> dict[str, object]:
     counts = {name: getattr(run.scores, name) for name in ("subjects", "frames", "left_out")}
     return {"variant": run.variant, "fold": str(run.fold), "seed": run.seed, **counts}
 

@@ -1,4 +1,4 @@
-"""The labels that graphs are learned from: their order, their unknowns and their worth."""
+"""The labels that graphs are learned from, and their effective sample size."""
 
 from dataclasses import dataclass
 
@@ -16,7 +16,7 @@ _CORRELATION_FLOOR = 0.1
 
 
 @dataclass(frozen=True)
-class Frames:
+class LabelledFrames:
     """(N, M) levels in time order with NaN for unknown, and the recording of each row."""
 
     levels: np.ndarray
@@ -24,7 +24,7 @@ class Frames:
     aus: tuple[str, ...] | None = None
 
     @classmethod
-    def from_labels(cls, labels: ArrayLike | pd.DataFrame) -> "Frames":
+    def from_labels(cls, labels: ArrayLike | pd.DataFrame) -> "LabelledFrames":
         if not isinstance(labels, pd.DataFrame):
             levels = check_levels(labels)
             return cls(levels, np.zeros(len(levels), int))
@@ -38,11 +38,11 @@ class Frames:
         levels = check_levels(table[aus], aus)
         keys = table.filter(["subject", "video", "frame"]).reset_index(drop=True)
         keys = keys.sort_values(list(keys), kind="stable")
-        # Frames on both sides of a gap still resemble each other, so only the names divide.
+        # Frames on both sides of a gap still resemble each other, so only a new video divides.
         recording = sequence_ids(keys.filter(["subject", "video"]))
         return cls(levels[keys.index], recording, tuple(aus))
 
-    def informative(self) -> tuple["Frames", np.ndarray]:
+    def informative(self) -> tuple["LabelledFrames", np.ndarray]:
         """The part that Eq. 2 can use, and which columns it has.
 
         An AU that never varies is left out: as a parent it changes no count, so Eq. 2 would join
@@ -58,7 +58,7 @@ class Frames:
         columns = np.flatnonzero(_varies(levels))
         if not len(columns):  # any one AU gives the graph without edges
             columns = np.isnan(levels).sum(axis=0).argmin(keepdims=True)
-        return Frames(levels[:, columns], self.recording), columns
+        return LabelledFrames(levels[:, columns], self.recording), columns
 
     def effective_share(self) -> float:
         """Independent observations per frame: the upper quartile of the AUs' 1 / tau.

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from dpg_tf.errors import InputError
 from dpg_tf.graphs.exact import draw_exact
 from dpg_tf.graphs.families import CANDIDATES, MAX_UNLIMITED_NODES, Families, members
-from dpg_tf.graphs.frames import Frames
+from dpg_tf.graphs.frames import LabelledFrames
 from dpg_tf.graphs.moral import edge_frequencies, identify, moralise
 from dpg_tf.graphs.posterior import Diagnostics, GraphPosterior
 from dpg_tf.graphs.score import MAX_AUS, parent_limit, score_families
@@ -46,7 +46,7 @@ def learn_graphs(
         ConvergenceError: if the runs of "mh" still disagree at the end of their budget.
     """
     _check_arguments(top_k, frame_weight, method, seed)
-    given = Frames.from_labels(labels)
+    given = LabelledFrames.from_labels(labels)
     frames, columns = given.informative()
     _check_size(given, len(columns), method)
     weight = frames.effective_share() if frame_weight == "auto" else float(frame_weight)
@@ -115,7 +115,7 @@ def _check_arguments(top_k: Any, frame_weight: Any, method: str, seed: Any) -> N
         raise InputError(f"seed must be a whole number from 0; received {seed!r}.")
 
 
-def _check_size(given: Frames, varying: int, method: str) -> None:
+def _check_size(given: LabelledFrames, varying: int, method: str) -> None:
     if given.levels.shape[1] > MAX_AUS:
         raise InputError(
             f"labels must have shape (frames, AUs) with at most {MAX_AUS} AUs; "

@@ -103,7 +103,7 @@ class _Counter:
                 continue
             counts = parents.counts * known
             if counts.sum() >= self._fewest_rows[child]:
-                # Fewer rows would score higher, so rows with an unknown parent count as orphans.
+                # Dropping rows would raise the score, so one with an unknown parent has no parents.
                 others = self._alone[child] - self._orphan_score(child, counts)
                 terms[child] = self._parent_term(np.bincount(cell, counts)) + others
         return terms

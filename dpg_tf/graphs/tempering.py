@@ -22,24 +22,24 @@ CHECKS = {12: 0.03, 21: 0.03, 33: 0.08, 48: 0.08, 70: 0.08, 100: 0.08, 150: 0.08
 log = logging.getLogger(__name__)
 
 
-class _Plan(NamedTuple):
+class _Schedule(NamedTuple):
     chains: int
     thinning: int  # odd, so that the records see both the even and the odd exchanges
     compared_graphs: int
 
 
 # Many AUs need long chains more than many chains, and spread their posterior over more graphs.
-_FEW_AUS, _MANY_AUS = _Plan(384, 5, 200), _Plan(96, 21, 20)
+_FEW_AUS, _MANY_AUS = _Schedule(384, 5, 200), _Schedule(96, 21, 20)
 
 
 def sample_tempered(families: Families, rng: np.random.Generator) -> tuple[np.ndarray, Diagnostics]:
     """(samples, M) codes. Each run is a quarter of the ladders, which are all independent."""
     plan = _FEW_AUS if families.nodes <= MAX_UNLIMITED_NODES else _MANY_AUS
     ladders = _Ladders(families, plan, rng)
-    blocks: list[_Block] = []
+    blocks: list[_Samples] = []
     for length, tolerance in CHECKS.items():
         blocks += [ladders.advance() for _ in range(length - len(blocks))]
-        kept = _Block(*map(np.stack, zip(*blocks[length // 3 :], strict=True)))
+        kept = _Samples(*map(np.stack, zip(*blocks[length // 3 :], strict=True)))
         dags = np.moveaxis(kept.dags, 2, 0).reshape(-1, families.nodes)  # ladder by ladder
         graphs = moralise(families.parent_masks(dags)).reshape(RUNS, -1, families.nodes)
         on_graphs, on_edges = disagreement(graphs, plan.compared_graphs)
@@ -64,7 +64,7 @@ def sample_tempered(families: Families, rng: np.random.Generator) -> tuple[np.nd
     )
 
 
-class _Block(NamedTuple):
+class _Samples(NamedTuple):
     dags: np.ndarray  # (records, ladders, M), at the posterior's own temperature
     acceptance_rate: np.ndarray
     swap_rates: np.ndarray
@@ -73,7 +73,7 @@ class _Block(NamedTuple):
 class _Ladders:
     """Chains of shape (temperatures, ladders), which start from random orders and no edges."""
 
-    def __init__(self, families: Families, plan: _Plan, rng: np.random.Generator) -> None:
+    def __init__(self, families: Families, plan: _Schedule, rng: np.random.Generator) -> None:
         self._target, self._rng = OrderedDags.of(families), rng
         self._thinning = plan.thinning
         self.steps = 0
@@ -83,13 +83,13 @@ class _Ladders:
         rank = rank.reshape(len(self._betas), -1, families.nodes)
         self._state = [tf.constant(rank), tf.zeros_like(rank)]
 
-    def advance(self) -> _Block:
+    def advance(self) -> _Samples:
         with tf.device("CPU"):  # the steps are too small for a GPU
             self._state, *trace = _run_block(
                 self._target, self._betas, self._state, self._thinning, draw_seed(self._rng)
             )
         self.steps += _RECORDS * self._thinning
-        return _Block(*(part.numpy() for part in trace))
+        return _Samples(*(part.numpy() for part in trace))
 
 
 def _inverse_temperatures(spread: float, nodes: int) -> np.ndarray:

@@ -10,25 +10,25 @@ from dataclasses import replace
 import numpy as np
 
 from dpg_tf.aus import LEVELS
-from dpg_tf.latent_tree.edits import Editor
+from dpg_tf.latent_tree.edits import StructureEditor
 from dpg_tf.latent_tree.em import fit_gaussians, fit_table
 from dpg_tf.latent_tree.messages import gaussian_weights, rescaled
-from dpg_tf.latent_tree.nodes import Frames, Node
+from dpg_tf.latent_tree.nodes import FrameBlock, Node
 from dpg_tf.latent_tree.queries import label_posteriors
 
 # The share of an AU's variance that a feature must explain to be collected.
 MIN_SHARE = 0.002
-# The share that a hidden node must explain: below it, a node wins merely by saying little.
+# The share that a hidden node must explain. Below it, a near-constant prediction would win.
 HIDDEN_SHARE = 0.25
 _LEVELS = np.arange(LEVELS)
 
 
-def level_sums(frames: Frames, label: int) -> np.ndarray:
+def level_sums(frames: FrameBlock, label: int) -> np.ndarray:
     """(features, 3, levels): the sums of 1, x and x squared over the frames at each level."""
     return frames.powers @ _one_hot(frames, label).T
 
 
-def _one_hot(frames: Frames, label: int) -> np.ndarray:
+def _one_hot(frames: FrameBlock, label: int) -> np.ndarray:
     """(levels, N), with zeros where the label is missing."""
     evidence = frames.evidence[label]
     return evidence * (evidence.sum(axis=0) == 1)
@@ -55,10 +55,12 @@ def level_gaussians(sums: np.ndarray, smoothing: float) -> tuple[np.ndarray, np.
     return np.where(counts > 0, means, commonest), np.repeat(variance, LEVELS, axis=1)
 
 
-class Collector:
+class ForwardSelection:
     """One AU as the parent of its features, and what each further feature would tell of it."""
 
-    def __init__(self, label: int, prior: np.ndarray, sums: np.ndarray, editor: Editor) -> None:
+    def __init__(
+        self, label: int, prior: np.ndarray, sums: np.ndarray, editor: StructureEditor
+    ) -> None:
         """`prior` and `sums`, the AU's `level_sums`, are those of all the training frames."""
         self.label, self.sums, self.editor = label, sums, editor
         self.bare = Node(prior[None], label=label)
@@ -109,13 +111,15 @@ class Collector:
         means, variances = level_gaussians(sums[self.features], self.editor.smoothing)
         return replace(self.bare, features=tuple(self.features), means=means, variances=variances)
 
-    def _hidden(self, direct: Node, editor: Editor) -> Node:
+    def _hidden(self, direct: Node, editor: StructureEditor) -> Node:
         levels = np.arange(editor.n_states) % LEVELS
         leaf = replace(self.bare, table=fit_table(np.eye(LEVELS)[levels], smoothing=0.1))
         gaussians = direct.means[:, levels], direct.variances[:, levels]
-        return editor.settle(Node(editor.even_prior, direct.features, *gaussians, (leaf,))).node
+        return editor.fit_with_restarts(
+            Node(editor.even_prior, direct.features, *gaussians, (leaf,))
+        ).node
 
-    def _errors_of_forms(self, train: Frames, test: Frames) -> np.ndarray:
+    def _errors_of_forms(self, train: FrameBlock, test: FrameBlock) -> np.ndarray:
         direct = self._direct(level_sums(train, self.label))
         forms = direct, self._hidden(direct, replace(self.editor, frames=train))
         unlabelled = replace(test, evidence=[np.ones_like(beta) for beta in test.evidence])
@@ -123,13 +127,13 @@ class Collector:
         return np.array([_squared_error(odds, _one_hot(test, self.label)) for odds in posteriors])
 
 
-def share_out(collectors: list[Collector], usable: np.ndarray) -> list[Node]:
+def select_features(selections: list[ForwardSelection], usable: np.ndarray) -> list[Node]:
     """Give each feature to the AU that gains most, best first; return each AU's tree."""
     free = usable.copy()
-    gains = np.array([collector.gains(free) for collector in collectors])
+    gains = np.array([selection.gains(free) for selection in selections])
     while gains.max(initial=0) > MIN_SHARE:
         au, feature = divmod(int(gains.argmax()), len(free))
-        collectors[au].take(feature)
+        selections[au].take(feature)
         free[feature], gains[:, feature] = False, 0
-        gains[au] = collectors[au].gains(free)
-    return [collector.tree() for collector in collectors]
+        gains[au] = selections[au].gains(free)
+    return [selection.tree() for selection in selections]

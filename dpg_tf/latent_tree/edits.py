@@ -13,16 +13,16 @@ from dpg_tf.latent_tree.messages import (
     rescaled,
     upward,
 )
-from dpg_tf.latent_tree.nodes import Frames, Node
+from dpg_tf.latent_tree.nodes import FrameBlock, Node
 
 RESTARTS = 2
 
 
 @dataclass(frozen=True)
-class Editor:
+class StructureEditor:
     """Builds and joins trees on `frames`. A tree is passed as the belief of its root."""
 
-    frames: Frames
+    frames: FrameBlock
     n_states: int
     smoothing: float
     sibling_tolerance: float
@@ -32,7 +32,7 @@ class Editor:
     def even_prior(self) -> np.ndarray:
         return np.full((1, self.n_states), 1 / self.n_states)
 
-    def holder(self, feature: int) -> Belief:
+    def lone_feature(self, feature: int) -> Belief:
         """A lone feature, as a mixture whose means start evenly spread over its range."""
         values, k = self.frames.powers[feature, 1], self.n_states
         means = np.linspace(values.min(), values.max(), k + 2)[None, 1:-1]
@@ -43,7 +43,7 @@ class Editor:
 
     def gain(self, parent: Belief, child: Belief) -> float:
         """What the trial edge would add to the mean log-likelihood, with nothing else refitted."""
-        if child.node.is_holder:
+        if child.node.is_lone_feature:
             weights = gaussian_weights(*self._trial_gaussian(parent, child))[0]
             message, scale = rescaled(weights @ self.frames.powers[child.node.features[0]])
         else:
@@ -52,9 +52,9 @@ class Editor:
         return float(np.mean(np.log(likelihood) + scale)) - child.score
 
     def with_trial_edge(self, parent: Belief, child: Belief) -> Node:
-        """`child` under `parent`, by one M-step. A lone feature leaves its holder behind."""
+        """`child` under `parent`, by one M-step. A lone feature loses its own mixture node."""
         node = parent.node
-        if not child.node.is_holder:
+        if not child.node.is_lone_feature:
             attached = replace(child.node, table=self._trial_table(parent, child))
             return replace(node, children=(*node.children, attached))
         means, variances = self._trial_gaussian(parent, child)
@@ -67,9 +67,9 @@ class Editor:
 
     def add_edge(self, parent: Belief, child: Belief) -> Belief | None:
         """`child` under the hidden root `parent`; None if the whole or a sibling would suffer."""
-        joined = self.settle(self.with_trial_edge(parent, child))
+        joined = self.fit_with_restarts(self.with_trial_edge(parent, child))
         before = conditional_log_likelihoods(parent, self.frames)
-        place = len(parent.node.features) if child.node.is_holder else len(before)
+        place = len(parent.node.features) if child.node.is_lone_feature else len(before)
         change = conditional_log_likelihoods(joined, self.frames) - np.insert(
             before, place, child.score
         )
@@ -80,7 +80,9 @@ class Editor:
         """A new hidden root over both; None unless it explains each better than before."""
         joined = self.new_root(first, second)
         alone = (
-            (second.score, first.score) if second.node.is_holder else (first.score, second.score)
+            (second.score, first.score)
+            if second.node.is_lone_feature
+            else (first.score, second.score)
         )
         better = conditional_log_likelihoods(joined, self.frames) > alone
         return joined if joined.score > sum(alone) and better.all() else None
@@ -90,9 +92,9 @@ class Editor:
         k, j = self.n_states, first.node.n_states
         copy = np.eye(j)[np.arange(k) % j] + self.rng.random((k, j)) / j
         parent = Node(self.even_prior, children=(replace(first.node, table=fit_table(copy, 0)),))
-        return self.settle(self.with_trial_edge(upward(parent, self.frames), second))
+        return self.fit_with_restarts(self.with_trial_edge(upward(parent, self.frames), second))
 
-    def settle(self, root: Node) -> Belief:
+    def fit_with_restarts(self, root: Node) -> Belief:
         """Local EM from `root` as it is, and from random starts."""
         starts = [root, *(self._restarted(root) for _ in range(RESTARTS))]
         return upward(local_em(starts, self.frames, self.smoothing), self.frames)

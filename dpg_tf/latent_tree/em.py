@@ -1,6 +1,6 @@
 """Expectation-maximisation for a fixed structure: Eq. 14-17 of the supplement.
 
-Every estimate gets `smoothing` imaginary frames, spread evenly over a table's row or with a
+Every estimate gets a pseudo-count of `smoothing`, spread evenly over a table's row or with a
 standardised feature's variance of 1. With `smoothing` 0 these are the paper's equations.
 """
 
@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from dpg_tf.latent_tree.messages import TINY, Belief, downward, upward
-from dpg_tf.latent_tree.nodes import Frames, Node
+from dpg_tf.latent_tree.nodes import FrameBlock, Node
 
 TOLERANCE = 1e-3  # nats a frame
 MAX_STEPS = 100
@@ -32,7 +32,7 @@ def fit_gaussians(sums: np.ndarray, smoothing: float) -> tuple[np.ndarray, np.nd
     return means, np.maximum(variances, MIN_VARIANCE)
 
 
-def em_step(root: Node, data: Sequence[Frames], smoothing: float) -> tuple[Node, float]:
+def em_step(root: Node, data: Sequence[FrameBlock], smoothing: float) -> tuple[Node, float]:
     """The tree after one step, and its mean log-likelihood before it."""
     total, statistics = 0.0, []
     for frames in data:
@@ -48,7 +48,7 @@ def _learns_gaussians(node: Node) -> bool:
     return bool(node.features) and node.label is None
 
 
-def _expectations(root: Belief, frames: Frames) -> Iterator[np.ndarray]:
+def _expectations(root: Belief, frames: FrameBlock) -> Iterator[np.ndarray]:
     for belief, cavity, posterior in downward(root):
         node = belief.node
         if node.label is not None:  # frames that lack the label would only slow its table down
@@ -67,7 +67,7 @@ def _maximised(node: Node, statistics: Iterator[np.ndarray], smoothing: float) -
     return replace(node, table=table, means=means, variances=variances, children=children)
 
 
-def recursive_em(root: Node, data: Sequence[Frames], smoothing: float) -> tuple[Node, float]:
+def recursive_em(root: Node, data: Sequence[FrameBlock], smoothing: float) -> tuple[Node, float]:
     """Fit the whole tree; also its mean log-likelihood before the last step."""
     previous = -np.inf
     for step in range(1, MAX_STEPS + 1):
@@ -78,13 +78,13 @@ def recursive_em(root: Node, data: Sequence[Frames], smoothing: float) -> tuple[
     return root, score
 
 
-def local_em(starts: Sequence[Node], frames: Frames, smoothing: float) -> Node:
+def local_em(starts: Sequence[Node], frames: FrameBlock, smoothing: float) -> Node:
     """Fit only the root's prior and its edges from each of `starts`, and keep the best.
 
     Nothing changes under the children, so each acts as a label with its beta for evidence.
     """
     children = starts[0].children
-    data = [Frames(frames.powers, [upward(child, frames).beta for child in children])]
+    data = [FrameBlock(frames.powers, [upward(child, frames).beta for child in children])]
     fits = []
     for start in starts:
         stubs = tuple(Node(child.table, label=i) for i, child in enumerate(start.children))

@@ -16,7 +16,7 @@ from dpg_tf.evaluation.metrics import defined_mean, icc
 from dpg_tf.latent_tree import queries, storage
 from dpg_tf.latent_tree.arrays import as_features, as_labels, column_names
 from dpg_tf.latent_tree.learn import count_levels, learn_forest
-from dpg_tf.latent_tree.nodes import BLOCK, Frames, Node
+from dpg_tf.latent_tree.nodes import BLOCK, FrameBlock, Node
 
 MAX_STATES = 100
 MAX_COLUMNS = 1_000  # the search scores every pair
@@ -35,7 +35,7 @@ class LatentTree:
         seed: of the search; the same seed and data give the same model.
         supervised: each AU first collects the features that predict it. False is the paper's
             search, by likelihood alone.
-        smoothing: imaginary frames added to each estimate. 0 gives the paper's Eq. 14-17.
+        smoothing: the pseudo-count added to each estimate. 0 gives the paper's Eq. 14-17.
         sibling_tolerance: a new child may change the conditional log-likelihood of each of its
             siblings by no less than this, in nats a frame.
         min_gain: the least gain for which two trees are joined, in nats a frame.
@@ -183,7 +183,7 @@ class LatentTree:
 
     def _ask(
         self,
-        query: Callable[[Sequence[Node], Frames], np.ndarray],
+        query: Callable[[Sequence[Node], FrameBlock], np.ndarray],
         features: np.ndarray,
         labels: np.ndarray,
     ) -> np.ndarray:
@@ -191,7 +191,7 @@ class LatentTree:
         for start in range(0, max(len(features), 1), BLOCK):
             rows = slice(start, start + BLOCK)
             standard = _standardised(features[rows], self.offset_, self.scale_)
-            answers.append(query(self.roots_, Frames.of(standard, labels[rows])))
+            answers.append(query(self.roots_, FrameBlock.of(standard, labels[rows])))
         return np.concatenate(answers)
 
 

@@ -8,19 +8,19 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from dpg_tf.aus import LEVELS
 from dpg_tf.data.header import coordinate_names, is_coordinate
 from dpg_tf.data.shapes import align, mean_shape
 from dpg_tf.data.table import au_columns, landmarks
 from dpg_tf.errors import InputError
-from dpg_tf.evaluation.scores import Scores, refuse_seen, score, shared_aus
 from dpg_tf.files import reading_json, write_json
 from dpg_tf.latent_tree.estimator import LatentTree
-from dpg_tf.latent_tree.storage import FORMAT_VERSION, KIND
+from dpg_tf.latent_tree.storage import KIND
+from dpg_tf.models.subjects import hash_subjects
 
 log = logging.getLogger(__name__)
 
 TREE_FILE, LANDMARKS_FILE = "tree.json", "landmarks.json"
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +29,7 @@ class LandmarkTree:
 
     Tables are clean ones, from `read_table`. `tracked` says that the training landmarks came from
     our tracker, which will then find them for any table that lacks such landmarks.
+    `training_subjects` are hashes of their names.
     """
 
     tree: LatentTree
@@ -50,17 +51,20 @@ class LandmarkTree:
         coded = labels[used].dropna(axis=1, how="all")
         if uncoded := list(labels.columns.difference(coded.columns)):
             log.warning("Left out, since no face has a label for them: %s.", ", ".join(uncoded))
-        subjects = tuple(table["subject"].unique())
+        subjects = hash_subjects(table["subject"].unique())
         log.info(
             "Fitting a Latent Tree to %s frames of %d subjects.", f"{used.sum():,}", len(subjects)
         )
         named = pd.DataFrame(features[used], columns=coordinate_names(len(mean)))
         return cls(replace(tree).fit(named, coded), tuple(coded.columns), mean, subjects, track)
 
+    def needs_tracking(self, table: pd.DataFrame) -> bool:
+        return self.tracked and _point_count(table) != len(self.mean_shape)
+
     def features(self, table: pd.DataFrame) -> np.ndarray:
         """(rows, coordinates), all NaN in a row that shows no face."""
-        own = _point_count(table) == len(self.mean_shape) or not self.tracked
-        return flattened(align(landmarks(table) if own else _tracked(table), self.mean_shape))
+        points = _tracked(table) if self.needs_tracking(table) else landmarks(table)
+        return flattened(align(points, self.mean_shape))
 
     def predict_proba(self, table: pd.DataFrame) -> np.ndarray:
         """(rows, AUs, levels), NaN in a row that shows no face."""
@@ -68,13 +72,6 @@ class LandmarkTree:
         probabilities = self.tree.predict_proba(features)
         probabilities[np.isnan(features).all(axis=1)] = np.nan
         return probabilities
-
-    def evaluate(self, table: pd.DataFrame, allow_training_subjects: bool = False) -> Scores:
-        aus = shared_aus(self.aus, table)
-        if not allow_training_subjects:
-            refuse_seen(table, self.training_subjects)
-        expected = self.predict_proba(table) @ np.arange(LEVELS)
-        return score(table, expected[:, [self.aus.index(au) for au in aus]], aus)
 
     def save(self, folder: Path) -> None:
         self.tree.save(folder / TREE_FILE)
@@ -92,7 +89,7 @@ class LandmarkTree:
         tree = LatentTree.load(folder / TREE_FILE)
         with reading_json(folder / LANDMARKS_FILE, FORMAT_VERSION, KIND) as content:
             mean = np.array(content["mean_shape"], np.float32).reshape(tree.n_features_in_ // 2, 2)
-            subjects = tuple(content["training_subjects"])
+            subjects = hash_subjects(content["training_subjects"])  # format 1 has their names
             return cls(tree, tuple(content["aus"]), mean, subjects, content["tracked"])
 
 

@@ -3,12 +3,12 @@
 import numpy as np
 
 from dpg_tf.aus import LEVELS
-from dpg_tf.latent_tree.collect import Collector, level_sums, share_out
-from dpg_tf.latent_tree.edits import Editor
+from dpg_tf.latent_tree.collect import ForwardSelection, level_sums, select_features
+from dpg_tf.latent_tree.edits import StructureEditor
 from dpg_tf.latent_tree.em import fit_table, recursive_em
 from dpg_tf.latent_tree.messages import Belief, upward
-from dpg_tf.latent_tree.nodes import Frames, Node, blocks
-from dpg_tf.latent_tree.search import Search
+from dpg_tf.latent_tree.nodes import FrameBlock, Node, blocks
+from dpg_tf.latent_tree.search import GreedySearch
 
 # The structure is chosen on a sample of this size; the parameters come from every frame.
 SEARCH_FRAMES = 4096
@@ -34,8 +34,10 @@ def learn_forest(
     rng = np.random.default_rng(seed)
     rows = _search_rows(labels, rng)
 
-    def editor_of(sample: np.ndarray) -> Editor:
-        return Editor(Frames.of(sample, labels[rows]), n_states, smoothing, sibling_tolerance, rng)
+    def editor_of(sample: np.ndarray) -> StructureEditor:
+        return StructureEditor(
+            FrameBlock.of(sample, labels[rows]), n_states, smoothing, sibling_tolerance, rng
+        )
 
     free = ~np.isnan(features).all(axis=0)
     priors = fit_table(count_levels(labels), smoothing)
@@ -48,11 +50,11 @@ def learn_forest(
 
     editor = editor_of(features[rows])
     roots = [upward(au, editor.frames) for au in aus]
-    if supervised:  # each AU should hear the others' features before any about identity
+    if supervised:  # AUs are joined to each other before features of identity can come between
         by_chance = n_states**2 / (2 * len(rows))
-        roots = Search(editor, roots, min_gain + by_chance).run()
-    holders = [editor.holder(int(feature)) for feature in np.flatnonzero(free)]
-    roots = _link_labels(editor, Search(editor, roots + holders, min_gain).run())
+        roots = GreedySearch(editor, roots, min_gain + by_chance).run()
+    lone = [editor.lone_feature(int(feature)) for feature in np.flatnonzero(free)]
+    roots = _link_labels(editor, GreedySearch(editor, roots + lone, min_gain).run())
     data = list(blocks(features, labels))
     return [recursive_em(root.node, data, smoothing)[0] for root in roots]
 
@@ -70,18 +72,22 @@ def _with_gaps(features: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def _collect(
-    priors: np.ndarray, features: np.ndarray, labels: np.ndarray, editor: Editor, free: np.ndarray
+    priors: np.ndarray,
+    features: np.ndarray,
+    labels: np.ndarray,
+    editor: StructureEditor,
+    free: np.ndarray,
 ) -> list[Node]:
     sums = np.zeros((len(priors), len(free), 3, LEVELS))
     for frames in blocks(features, labels):
         for label, total in enumerate(sums):
             total += level_sums(frames, label)
-    collectors = [Collector(i, priors[i], sums[i], editor) for i in range(len(priors))]
-    return share_out(collectors, free)
+    selections = [ForwardSelection(i, priors[i], sums[i], editor) for i in range(len(priors))]
+    return select_features(selections, free)
 
 
 def _without_uncoded(features: np.ndarray, labels: np.ndarray, aus: list[Node]) -> np.ndarray:
-    """Hide an AU's own features where it is not coded: its guesses would count as labels."""
+    """Blank an AU's own features where it is not coded, or EM would fit to its own guesses."""
     features = features.copy()
     for au in aus:
         if au.label is not None:
@@ -89,7 +95,7 @@ def _without_uncoded(features: np.ndarray, labels: np.ndarray, aus: list[Node]) 
     return features
 
 
-def _link_labels(editor: Editor, roots: list[Belief]) -> list[Belief]:
+def _link_labels(editor: StructureEditor, roots: list[Belief]) -> list[Belief]:
     """Join each tree without features to the best one with, however little that gains."""
     linked = [root for root in roots if root.node.all_features()]
     for orphan in (root for root in roots if not root.node.all_features()):

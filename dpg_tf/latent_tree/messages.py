@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from dpg_tf.latent_tree.nodes import Frames, Node
+from dpg_tf.latent_tree.nodes import FrameBlock, Node
 
 # Stands in for a probability of zero, so that logarithms and ratios stay finite.
 TINY = 1e-250
@@ -66,7 +66,7 @@ def rescaled(logs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.exp(np.maximum(logs, -300, out=logs), out=logs), peak[..., 0, :]
 
 
-def log_evidence(node: Node, frames: Frames, children: tuple[Belief, ...]) -> np.ndarray:
+def log_evidence(node: Node, frames: FrameBlock, children: tuple[Belief, ...]) -> np.ndarray:
     """(states, N): ln beta, without the scales of the `children`."""
     if node.features:
         weights = gaussian_weights(node.means, node.variances).swapaxes(0, 1)
@@ -81,7 +81,7 @@ def log_evidence(node: Node, frames: Frames, children: tuple[Belief, ...]) -> np
     return logs
 
 
-def upward(node: Node, frames: Frames) -> Belief:
+def upward(node: Node, frames: FrameBlock) -> Belief:
     if node.label is not None and not node.features:
         return Belief(node, frames.evidence[node.label], np.zeros(len(frames)))
     children = tuple(upward(child, frames) for child in node.children)
@@ -105,7 +105,7 @@ def downward(
         yield from downward(child, posterior)
 
 
-def conditional_log_likelihoods(root: Belief, frames: Frames) -> np.ndarray:
+def conditional_log_likelihoods(root: Belief, frames: FrameBlock) -> np.ndarray:
     """Mean ln p(evidence under c | all other evidence) for the root's features, then children."""
     node = root.node
     joint = log_evidence(node, frames, root.children) + np.log(node.table.T + TINY)

@@ -1,4 +1,4 @@
-"""The two things that every step handles: a tree of distributions, and the frames it explains."""
+"""A tree of distributions, and a block of frames as its evidence."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -33,7 +33,7 @@ class Node:
         return self.table.shape[1]
 
     @property
-    def is_holder(self) -> bool:
+    def is_lone_feature(self) -> bool:
         """Whether this is only the private parent of one feature, which makes that a mixture."""
         return len(self.features) == 1 and not self.children and self.label is None
 
@@ -51,7 +51,7 @@ class Node:
 
 
 @dataclass(frozen=True, eq=False)
-class Frames:
+class FrameBlock:
     """What is known of N frames. Frames lie along the last axis, where NumPy is fastest.
 
     `powers` is (features, 3, N): 1, x and x squared, or zeros where x is missing. A Gaussian's
@@ -75,11 +75,13 @@ class Frames:
     def __len__(self) -> int:
         return self.powers.shape[2]
 
-    def halves(self) -> list["Frames"]:
+    def halves(self) -> list["FrameBlock"]:
         parts = slice(len(self) // 2), slice(len(self) // 2, None)
-        return [Frames(self.powers[..., n], [beta[:, n] for beta in self.evidence]) for n in parts]
+        return [
+            FrameBlock(self.powers[..., n], [beta[:, n] for beta in self.evidence]) for n in parts
+        ]
 
 
-def blocks(features: np.ndarray, labels: np.ndarray) -> Iterator[Frames]:
+def blocks(features: np.ndarray, labels: np.ndarray) -> Iterator[FrameBlock]:
     for start in range(0, len(features), BLOCK):
-        yield Frames.of(features[start : start + BLOCK], labels[start : start + BLOCK])
+        yield FrameBlock.of(features[start : start + BLOCK], labels[start : start + BLOCK])

@@ -6,20 +6,20 @@ import numpy as np
 
 from dpg_tf.aus import LEVELS
 from dpg_tf.latent_tree.messages import Belief, downward, upward
-from dpg_tf.latent_tree.nodes import Frames, Node
+from dpg_tf.latent_tree.nodes import FrameBlock, Node
 
 
-def log_likelihood(roots: Sequence[Node], frames: Frames) -> np.ndarray:
+def log_likelihood(roots: Sequence[Node], frames: FrameBlock) -> np.ndarray:
     return np.sum([upward(root, frames).log_likelihood for root in roots], axis=0)
 
 
-def _posteriors(roots: Sequence[Node], frames: Frames) -> Iterator[tuple[Node, np.ndarray]]:
+def _posteriors(roots: Sequence[Node], frames: FrameBlock) -> Iterator[tuple[Node, np.ndarray]]:
     for root in roots:
         for belief, _, posterior in downward(upward(root, frames)):
             yield belief.node, posterior
 
 
-def label_posteriors(roots: Sequence[Node], frames: Frames) -> np.ndarray:
+def label_posteriors(roots: Sequence[Node], frames: FrameBlock) -> np.ndarray:
     """(N, labels, levels)."""
     result = np.empty((len(frames), len(frames.evidence), LEVELS))
     for node, posterior in _posteriors(roots, frames):
@@ -28,7 +28,7 @@ def label_posteriors(roots: Sequence[Node], frames: Frames) -> np.ndarray:
     return result
 
 
-def feature_moments(roots: Sequence[Node], frames: Frames) -> np.ndarray:
+def feature_moments(roots: Sequence[Node], frames: FrameBlock) -> np.ndarray:
     """(N, 2, features): the mean and standard deviation of each feature where it is missing."""
     result = np.zeros((len(frames), 2, len(frames.powers)))
     for node, posterior in _posteriors(roots, frames):
@@ -39,7 +39,7 @@ def feature_moments(roots: Sequence[Node], frames: Frames) -> np.ndarray:
     return result
 
 
-def draw(roots: Sequence[Node], frames: Frames, rng: np.random.Generator) -> np.ndarray:
+def draw(roots: Sequence[Node], frames: FrameBlock, rng: np.random.Generator) -> np.ndarray:
     """(N, features + labels): one draw for each frame, given its labels."""
     n_features = len(frames.powers)
     result = np.zeros((len(frames), n_features + len(frames.evidence)))

@@ -14,16 +14,25 @@ from dpg_tf.aus import MAX_LEVEL
 from dpg_tf.data.table import as_cell_text
 from dpg_tf.evaluation import report
 from dpg_tf.evaluation.published import published
-from dpg_tf.files import atomic_file
+from dpg_tf.manifest import Manifest, open_manifest
+
+_FILES = ("report.md", "scores.csv", "label_counts.csv", "scores.png", "labels.png")
+_MANIFEST = "report.json"
+
+
+def check_report_folder(folder: Path, overwrite: bool) -> None:
+    """Refuse, before a long experiment, what `write_report` would refuse after it."""
+    Manifest(folder / _MANIFEST, overwrite).check([folder / name for name in _FILES])
 
 
 def write_report(
     folder: str | Path,
-    runs: Sequence[report.Run],
+    runs: Sequence[report.VariantScores],
     table: pd.DataFrame,
     title: str,
     benchmark: str | None = None,
     note: str = "",
+    overwrite: bool = False,
 ) -> Path:
     """Write report.md, scores.csv, label_counts.csv and two plots; return the first's path.
 
@@ -31,22 +40,23 @@ def write_report(
         table: The label table whose distribution is shown.
         benchmark: "DISFA" or "FERA2015" puts the paper's figures beside the measured ones.
         note: Markdown under the title: the data, the recipe and the protocol.
+        overwrite: Also replace files that were edited since an earlier report, or are not ours.
     """
     folder, figures, counts = Path(folder), report.measured(runs), report.label_counts(table)
     rows = figures.astype(dict.fromkeys(["seed", "subjects", "frames", "left_out"], "Int64"))
     if benchmark:
         rows = pd.concat([rows, published(benchmark).assign(source="published")], ignore_index=True)
     rows = rows.assign(variant=as_cell_text(rows["variant"]), fold=as_cell_text(rows["fold"]))
-    with atomic_file(folder / "scores.csv") as draft:
-        rows.to_csv(draft, index=False, float_format="%.4f")
-    with atomic_file(folder / "label_counts.csv") as draft:
-        counts.to_csv(draft)
-    with atomic_file(folder / "scores.png") as draft:
-        draw_scores(figures, title, benchmark).savefig(draft, dpi=120)
-    with atomic_file(folder / "labels.png") as draft:
-        draw_labels(counts, title).savefig(draft, dpi=120)
-    with atomic_file(folder / "report.md") as draft:
-        draft.write_text(report.markdown(figures, counts, title, benchmark, note), "utf-8")
+    with (
+        open_manifest(folder / _MANIFEST, overwrite) as manifest,
+        manifest.replacing([folder / name for name in _FILES], {}, version=1) as drafts,
+    ):
+        page, scores_table, counts_table, scores_plot, labels_plot = drafts.values()
+        page.write_text(report.markdown(figures, counts, title, benchmark, note), "utf-8")
+        rows.to_csv(scores_table, index=False, float_format="%.4f")
+        counts.to_csv(counts_table)
+        draw_scores(figures, title, benchmark).savefig(scores_plot, dpi=120)
+        draw_labels(counts, title).savefig(labels_plot, dpi=120)
     return folder / "report.md"
 
 

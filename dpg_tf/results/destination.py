@@ -117,6 +117,7 @@ def write_result(
         destination.replacing(SideFile(model, settings, [record]), []) as drafts,
     ):
         rows = predict()
+        record.frames, record.frames_with_face = len(rows), int(rows["success"].to_numpy().sum())
         pieces = (rows.slice(start, _ROWS_AT_ONCE) for start in range(0, len(rows), _ROWS_AT_ONCE))
         write_batches(drafts[table], rows.schema, pieces)
     return record

@@ -26,7 +26,7 @@ def stamp_of(files: Sequence[Path]) -> str:
 
 @dataclass
 class InputRecord:
-    """One input of a table. Counts are None for a table of landmarks, and in format 1.
+    """One input of a table. Counts are None if it gave no rows, and in format 1.
 
     Attributes:
         path: Absolute here, and relative to the table in the file.

@@ -2,13 +2,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dpg_tf.graphs.frames import Frames
+from dpg_tf.graphs.frames import LabelledFrames
 from scripts.benchmarks import label_sets
 from tests.graphs import oracle
 
 
 def weight(labels):
-    return Frames.from_labels(labels).informative()[0].effective_share()
+    return LabelledFrames.from_labels(labels).informative()[0].effective_share()
 
 
 @pytest.fixture(scope="module")

@@ -14,8 +14,11 @@ from dpg_tf.cli import main
 from dpg_tf.data import SAMPLE
 from dpg_tf.data.table import landmarks, read_table, with_landmarks, write_table
 from dpg_tf.latent_tree.landmarks import LandmarkTree
+from dpg_tf.models.subjects import among
 from scripts import tree_robustness
 from scripts.benchmarks.landmark_sets import moving_points
+from tests.clips import person, write_video
+from tests.inference.covers import covered, marked_covers  # noqa: F401
 
 STORED = Path(__file__).parent / "stored"
 AUS = list(BP4D_AUS)
@@ -104,6 +107,7 @@ def test_mistakes_get_a_message_and_cost_nothing(model, tmp_path, capsys):
         (("evaluate", model, fewer), "fewer.csv: expected 8 landmarks"),
         (("predict", model, bare, "-o", new), "bare.csv: the table has no landmarks"),
         (("predict", model, good, "-o", good), "would be overwritten"),
+        (("predict", model, good, "-o", fewer), "fewer.csv: is no known output"),
         (("predict", model, video, "-o", new), "another tracker's landmarks"),
     ]:
         assert dpg_tree(*arguments) == 1
@@ -121,6 +125,11 @@ def test_a_table_without_landmarks_is_tracked_and_so_is_a_video(tmp_path):
     assert values["frame"].tolist() == list(range(1, 201))
     assert icc(table["AU25"], values["AU25_r"][::5]) > 0.7
 
+    masked = write_video(tmp_path / "mask.mp4", [person(0)[0], covered(person(0)[1], "mouth")])
+    for options, empty in ([], [False, True]), (["--keep-hidden"], [False, False]):
+        assert dpg_tree("predict", model, masked, "-o", out, *options) == 0
+        assert pd.read_csv(out).query("success == 1")["AU25_r"].isna().tolist() == empty
+
 
 def write_codes(path, rows):
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -128,7 +137,9 @@ def write_codes(path, rows):
 
 
 def check_experiment(out, part, training_subjects):
-    assert LandmarkTree.load(out / part).training_subjects == training_subjects
+    stored = LandmarkTree.load(out / part).training_subjects
+    assert len(among(training_subjects, stored)) == len(stored) == 2
+    assert training_subjects[0] not in (out / part / "landmarks.json").read_text()
     scores = pd.read_csv(out / "scores.csv").set_index("au")
     assert scores.loc["AU12", "frames"] == 40
     assert scores.loc["AU12", "icc"] > 0.3

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from dpg_tf.latent_tree.em import em_step, local_em
 from dpg_tf.latent_tree.messages import upward
-from dpg_tf.latent_tree.nodes import Frames
+from dpg_tf.latent_tree.nodes import FrameBlock
 from tests.latent_tree import oracle
 
 rngs = st.integers(0, 2**32).map(np.random.default_rng)
@@ -17,7 +17,7 @@ def test_one_step_is_equations_14_to_17(n0):
     rng = np.random.default_rng(1)
     root, (features, labels) = oracle.random_tree(rng), oracle.random_frames(rng, 60)
     data = features, labels
-    new, _ = em_step(root, [Frames.of(*data)], n0)
+    new, _ = em_step(root, [FrameBlock.of(*data)], n0)
 
     q = oracle.posterior(root, *data, root)
     assert_allclose(new.table[0], (q.sum(axis=1) + n0 / 2) / (60 + n0))
@@ -42,7 +42,7 @@ def test_one_step_is_equations_14_to_17(n0):
 
 @given(rngs, st.sampled_from([0, 0.3]))
 def test_likelihood_never_falls_without_smoothing(rng, missing):
-    root, data = oracle.random_tree(rng), [Frames.of(*oracle.random_frames(rng, 200, missing))]
+    root, data = oracle.random_tree(rng), [FrameBlock.of(*oracle.random_frames(rng, 200, missing))]
     scores = []
     for _ in range(15):
         root, score = em_step(root, data, smoothing=0)
@@ -53,7 +53,7 @@ def test_likelihood_never_falls_without_smoothing(rng, missing):
 
 def test_blocks_of_frames_give_the_same_step():
     rng = np.random.default_rng(2)
-    root, frames = oracle.random_tree(rng), Frames.of(*oracle.random_frames(rng, 51))
+    root, frames = oracle.random_tree(rng), FrameBlock.of(*oracle.random_frames(rng, 51))
     (whole, score), (parts, pooled) = em_step(root, [frames], 1), em_step(root, frames.halves(), 1)
     assert pooled == pytest.approx(score)
     for one, other in zip(whole.walk(), parts.walk(), strict=True):
@@ -63,7 +63,7 @@ def test_blocks_of_frames_give_the_same_step():
 
 def test_local_em_improves_the_root_and_leaves_the_rest():
     rng = np.random.default_rng(3)
-    root, frames = oracle.random_tree(rng), Frames.of(*oracle.random_frames(rng, 200))
+    root, frames = oracle.random_tree(rng), FrameBlock.of(*oracle.random_frames(rng, 200))
     fitted = local_em([root], frames, smoothing=0)
     assert upward(fitted, frames).score > upward(root, frames).score
     for before, after in zip(root.children, fitted.children, strict=True):

@@ -9,10 +9,10 @@ from dpg_tf import LatentTree, icc
 from dpg_tf.aus import BP4D_AUS
 from dpg_tf.data.shapes import align, mean_shape
 from dpg_tf.data.table import landmarks
-from dpg_tf.latent_tree.edits import Editor
+from dpg_tf.latent_tree.edits import StructureEditor
 from dpg_tf.latent_tree.landmarks import flattened
 from dpg_tf.latent_tree.messages import upward
-from dpg_tf.latent_tree.nodes import Frames, Node
+from dpg_tf.latent_tree.nodes import FrameBlock, Node
 from scripts.benchmarks.landmark_sets import moving_points
 from tests.latent_tree import oracle
 from tests.latent_tree.planted import planted_groups
@@ -21,8 +21,8 @@ both_searches = pytest.mark.parametrize("supervised", [True, False])
 
 
 def editor_of(features, labels, n_states=3, sibling_tolerance=-0.1):
-    frames = Frames.of(features, labels)
-    return Editor(frames, n_states, 1.0, sibling_tolerance, np.random.default_rng(0))
+    frames = FrameBlock.of(features, labels)
+    return StructureEditor(frames, n_states, 1.0, sibling_tolerance, np.random.default_rng(0))
 
 
 @settings(max_examples=8)
@@ -33,11 +33,11 @@ def test_the_predicted_gain_is_the_real_one(seed, kind):
         np.hstack, zip(*(oracle.random_frames(rng, 30) for _ in "ab"), strict=True)
     )
     editor = editor_of(features, labels)
-    parent, child = upward(oracle.random_tree(rng), editor.frames), editor.holder(6)
+    parent, child = upward(oracle.random_tree(rng), editor.frames), editor.lone_feature(6)
     if kind == "label":
         child = upward(Node(rng.dirichlet(np.ones(6), 1), label=2), editor.frames)
     elif kind == "tree":
-        child = upward(editor.with_trial_edge(child, editor.holder(7)), editor.frames)
+        child = upward(editor.with_trial_edge(child, editor.lone_feature(7)), editor.frames)
 
     joined = editor.with_trial_edge(parent, child)
     after, *before = (
@@ -54,7 +54,10 @@ def test_the_sibling_constraint_refuses_an_edge_that_gains_overall():
     # The third feature is so sharp that it takes the parent's two states over.
     features = rng.normal(np.column_stack([own, own, other]), [0.8, 0.8, 0.1])
     strict = editor_of(features, np.empty((3000, 0)), n_states=2, sibling_tolerance=-0.02)
-    pair, newcomer = strict.add_edge(strict.holder(0), strict.holder(1)), strict.holder(2)
+    pair, newcomer = (
+        strict.add_edge(strict.lone_feature(0), strict.lone_feature(1)),
+        strict.lone_feature(2),
+    )
     assert strict.add_edge(pair, newcomer) is None
     joined = replace(strict, sibling_tolerance=-1).add_edge(pair, newcomer)
     assert joined.score > pair.score + newcomer.score

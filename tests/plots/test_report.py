@@ -5,7 +5,7 @@ from PIL import Image
 
 from dpg_tf.errors import InputError
 from dpg_tf.evaluation.published import published
-from dpg_tf.evaluation.report import Run, label_counts, measured
+from dpg_tf.evaluation.report import VariantScores, label_counts, measured
 from dpg_tf.evaluation.scores import score
 from dpg_tf.plots.report import draw_labels, draw_scores, write_report
 from tests.evaluation.test_scores import AUS, study
@@ -16,7 +16,7 @@ HOSTILE = "=a|b $x^$"
 @pytest.fixture(scope="module")
 def runs():
     return [
-        Run(variant, score(*study(fold + 2 * seed, 3, 30, bias), AUS), fold, seed)
+        VariantScores(variant, score(*study(fold + 2 * seed, 3, 30, bias), AUS), fold, seed)
         for variant, bias in (("DPG", 0.2), (HOSTILE, 1))
         for fold in (1, 2)
         for seed in (0, 1)

@@ -12,10 +12,11 @@ import pytest
 from dpg_tf.aus import BP4D_AUS, DISFA_AUS
 from dpg_tf.data import SAMPLE, disfa
 from dpg_tf.data.table import landmarks
+from dpg_tf.experiments.dpg import DpgMethod
 from dpg_tf.models.info import read_info
 from dpg_tf.models.store import load_model
+from dpg_tf.models.subjects import among
 from dpg_tf.training.devices import Devices
-from dpg_tf.training.experiment import Experiment
 from dpg_tf.training.job import Options, Split
 from tests.training.tables import FACE, QUICK_HEAD, TINY, landmark_table, sample_table
 
@@ -48,8 +49,8 @@ def test_a_fold_of_the_sample_is_trained_scored_reported_and_exported_once(scrip
     printed = capsys.readouterr().out
     assert "ICC(3,1)" in printed and all(au in printed for au in DISFA_AUS)
     info = read_info("runs/disfa-sample-fast/fold1")
-    assert not set(info.training_subjects) & set(disfa.FOLDS[1])
-    assert set(info.training_subjects) < set(disfa.read_disfa(SAMPLE)["subject"])
+    everyone = disfa.read_disfa(SAMPLE)["subject"].unique()
+    assert set(among(everyone, info.training_subjects)) == set(everyone) - set(disfa.FOLDS[1])
     scores = pd.read_csv("runs/disfa-sample-fast/report-fold1/scores.csv")
     assert set(scores["variant"]) == {"MobileNet", "DPG-T", "DPG-MPG", "DPG-PK", "DPG"}
     assert set(scores["source"]) == {"measured"}  # the sample is not DISFA
@@ -57,6 +58,10 @@ def test_a_fold_of_the_sample_is_trained_scored_reported_and_exported_once(scrip
     assert script(*command, settings=TINY) == 0
     assert capsys.readouterr().out == printed
     assert [path.parent.name for path in Path("saved_models").glob("*/*/saved_model.pb")] == ["1"]
+
+    Path("runs/disfa-sample-fast/report-fold1/report.md").write_text("my notes")
+    assert script(*command, settings=TINY) == 1
+    assert "report.md: has changed" in capsys.readouterr().err
 
 
 def test_the_paper_recipe_trains_a_resnet_for_each_au(tmp_path, caplog):
@@ -66,11 +71,11 @@ def test_the_paper_recipe_trains_a_resnet_for_each_au(tmp_path, caplog):
     reduced = {"size": 32, "border": 2, "pretrained": False, "units": 4, "head_batch": 4}
     reduced |= {"encoder_batch": 4, "encoder_epochs": 0.005, "head_epochs": 0.005}
     splits = [Split("fold1", 1, table[~tested], table[tested].reset_index(drop=True))]
-    experiment = Experiment(splits, Options("paper", settings=reduced), tmp_path, "reduced")
-    [outcome] = experiment.outcomes(Devices())
-    info = read_info(outcome.model)
+    method = DpgMethod(Options("paper", settings=reduced), tmp_path, "reduced", Devices())
+    [outcome] = method.outcomes(splits)
+    info = read_info(tmp_path / "fold1")
     assert info.architecture.per_au and info.feature_shape == (2, 2048)
-    assert np.isfinite(outcome.runs[-1].scores.mae).all()
+    assert np.isfinite(outcome.variants[-1].scores.mae).all()
     assert "`paper` will take" in caplog.text and "--recipe fast" in caplog.text
 
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -11,11 +11,14 @@ import pandas as pd
 
 from dpg_tf.aus import MAX_LEVEL
 from dpg_tf.data.cache import fingerprint
-from dpg_tf.evaluation import report
+from dpg_tf.evaluation.metrics import defined_mean
+from dpg_tf.evaluation.report import VariantScores
 from dpg_tf.evaluation.scores import Scores, refuse_seen, score
-from dpg_tf.files import atomic_file
-from dpg_tf.labels import sequence_ids
-from dpg_tf.models.info import read_info
+from dpg_tf.experiments.run import Outcome
+from dpg_tf.files import atomic_file, sha256
+from dpg_tf.inference.pipeline import in_rows
+from dpg_tf.inference.sequences import state_ids
+from dpg_tf.models.info import INFO_FILE, read_info
 from dpg_tf.training.devices import Devices
 from dpg_tf.training.forecast import announce_cpu_time
 from dpg_tf.training.job import Job, Options, Split, table_key
@@ -31,54 +34,75 @@ _CARRIED = "carried"
 _CHUNK = 512
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """One split and seed.
+@dataclass
+class DpgMethod:
+    """Models go into `out`, and what is finished there is not repeated."""
 
-    Attributes:
-        runs: Each variant's scores in windows of 8 frames; the last is DPG's.
-        carried: DPG's scores with its state carried through each video, as prediction runs it.
-    """
-
-    model: Path
-    work: Path
-    runs: list[report.Run]
-    carried: Scores
-
-
-@dataclass(frozen=True)
-class Experiment:
-    splits: Sequence[Split]
     options: Options
     out: Path
     description: str
+    devices: Devices
     seeds: Sequence[int] = (0,)
     ablation: bool = False
     overwrite: bool = False
+    _carried: list[Scores] = field(default_factory=list, init=False)
 
-    def outcomes(self, devices: Devices) -> Iterator[Outcome]:
-        """Check every job, then train and test each in turn. What is finished is not repeated."""
-        plans = []
+    def model_folder(self, split: Split, seed: int) -> Path:
+        return self.out / (f"{split.name}-seed{seed}" if seed else split.name)
+
+    def outcomes(self, splits: Sequence[Split]) -> Iterator[Outcome]:
+        """Check every job, then train and test each in turn."""
+        devices, plans = self.devices, []
         for seed in self.seeds:
-            for split in self.splits:
+            for split in splits:
                 if self.options.start:
                     refuse_seen(split.test, self.options.start.training_subjects)
-                job = Job(split.train, self.options, seed)
-                model = self.out / (f"{split.name}-seed{seed}" if seed else split.name)
+                job, model = Job(split.train, self.options, seed), self.model_folder(split, seed)
                 done = devices.from_chief(partial(already_trained, job, model, self.overwrite))
                 plans.append((job, split, model, done))
         if not devices.gpus:
             announce_cpu_time([job for job, *_, done in plans if not done])
 
         for job, split, model, done in plans:
-            with open_workspace(self.out / "work" / model.name, devices) as workspace:
+            with open_workspace(self._work_folder(model), devices) as workspace:
                 key = fingerprint(job.key, table_key(split.test, job.recipe), self.ablation)
                 saved = workspace.folder / f"predictions-{key}.npz"
                 if not (done and workspace.has(saved)):
                     log.info("%s: TensorBoard logs are in %s", model, workspace.folder / "logs")
                     predictions = self._predict(job, split.test, workspace, None if done else model)
                     devices.from_chief(partial(_save, saved, predictions))
-            yield _outcome(split, job.seed, model, saved)
+            yield self._outcome(split, job.seed, model, saved)
+
+    def protocol(self) -> str:
+        means = defined_mean(np.transpose([[s.mean_icc, s.mean_mae] for s in self._carried]))
+        return (
+            f"Test videos are cut into independent windows of {TEST_WINDOW} frames, as in the "
+            "paper. With its state carried through the coded frames of each video, DPG has a "
+            f"mean ICC of {means[0]:.3f} and a mean MAE of {means[1]:.3f}."
+        )
+
+    def export(self, model: Path, base: Path) -> Path:
+        """The model's version under `base`: a new one, unless an earlier run's is still there."""
+        from dpg_tf.serving.export import export_model
+
+        record = self._work_folder(model) / f"exported-{sha256(model / INFO_FILE)[:16]}.txt"
+        version = Path(record.read_text()) if record.exists() else None
+        if not (version and version.is_dir() and version.parent == base.resolve()):
+            version = export_model(model, base).resolve()
+            record.write_text(str(version))
+        return base / version.name
+
+    def _work_folder(self, model: Path) -> Path:
+        return self.out / "work" / model.name
+
+    def _outcome(self, split: Split, seed: int, model: Path, saved: Path) -> Outcome:
+        aus = read_info(model).aus
+        with np.load(saved) as file:
+            scores = {variant: score(split.test, values, aus) for variant, values in file.items()}
+        self._carried.append(scores.pop(_CARRIED))
+        return Outcome(
+            str(model), [VariantScores(*pair, split.fold, seed) for pair in scores.items()]
+        )
 
     def _predict(
         self, job: Job, test: pd.DataFrame, workspace: Workspace, model: Path | None
@@ -89,8 +113,8 @@ class Experiment:
         if model:
             run.save(dpg, model, self.overwrite, self.description)
         features, found = run.stage.features(test)
-        rows, sequences = np.arange(found.sum()), sequence_ids(test[found])
-        windows = np.cumsum((rows - sequences.searchsorted(sequences)) % TEST_WINDOW == 0)
+        rows, sequences = np.arange(found.sum()), state_ids(test[found])
+        windows = state_ids(test[found], TEST_WINDOW)
 
         predictions = {}
         if self.ablation:
@@ -101,27 +125,9 @@ class Experiment:
                 predictions[variant] = run.head(variant).predict(features, rows, windows)
         predictions["DPG"] = dpg.predict(features, rows, windows)
         predictions[_CARRIED] = dpg.predict(features, rows, sequences)
-        return {name: _in_all_rows(values, found) for name, values in predictions.items()}
-
-
-def _in_all_rows(values: np.ndarray, found: np.ndarray) -> np.ndarray:
-    whole = np.full((len(found), values.shape[1]), np.nan, np.float32)
-    whole[found] = values
-    return whole
+        return {name: in_rows(values, found) for name, values in predictions.items()}
 
 
 def _save(path: Path, predictions: dict[str, np.ndarray]) -> None:
     with atomic_file(path) as draft:
         np.savez(draft, allow_pickle=False, **predictions)
-
-
-def _outcome(split: Split, seed: int, model: Path, saved: Path) -> Outcome:
-    info = read_info(model)
-    with np.load(saved) as file:
-        predictions = dict(file)
-    carried = score(split.test, predictions.pop(_CARRIED), info.aus, info.intervals)
-    runs = [
-        report.Run(variant, score(split.test, values, info.aus), split.fold, seed)
-        for variant, values in predictions.items()
-    ]
-    return Outcome(model, saved.parent, runs, carried)

@@ -1,0 +1,63 @@
+"""Follows the videos of a label table, and picks out the coded person at the coded frames."""
+
+import logging
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from tqdm import tqdm
+
+from dpg_tf.data.coded_person import Box, choose_faces
+from dpg_tf.data.footage import coded_frames, footage_faults
+from dpg_tf.faces.frame import Frame
+from dpg_tf.inference.observer import ObservedFrame
+from dpg_tf.labels import Problems
+
+log = logging.getLogger(__name__)
+
+FrameValues = tuple[ObservedFrame, Sequence[np.ndarray]]
+"""A frame, and a vector for each of its faces."""
+
+
+def coded_values(
+    table: pd.DataFrame, measure: Callable[[Iterable[Frame]], Iterable[FrameValues]], width: int
+) -> np.ndarray:
+    """(rows, width): what `measure` gives for the coded person, and NaN where they are not seen.
+
+    It gets every frame up to a video's last coded one, so sparse coding changes no value.
+    """
+    problems = Problems()
+    problems.add(*footage_faults(table))
+    problems.raise_any()
+    result = np.full((len(table), width), np.nan)
+    recordings = table.groupby(["subject", "video"], sort=False)
+    total = int(recordings["frame"].max().sum())
+    with tqdm(desc="Predicting", total=total, unit=" frames", disable=None) as bar:
+        for (_, video), rows in recordings.indices.items():
+            numbers = table["frame"].to_numpy()[rows]
+            boxes: dict[int, dict[object, Box]] = {number: {} for number in numbers.tolist()}
+            values = {}
+            frames = coded_frames(Path(video), np.arange(1, numbers.max() + 1))
+            for (frame, faces), vectors in measure(frames):
+                if frame.number in boxes:
+                    boxes[frame.number] = {seen.face.face_id: seen.face.box for seen in faces}
+                    values[frame.number] = vectors
+                bar.update()
+            chosen, contested = choose_faces(list(boxes.values()))
+            for row, number, position in zip(rows, numbers, chosen, strict=True):
+                if position >= 0:
+                    result[row] = values[number][position]
+            _warn(video, chosen, contested)
+    return result
+
+
+def _warn(video: str, chosen: np.ndarray, contested: bool) -> None:
+    if (lost := np.count_nonzero(chosen < 0)) > len(chosen) / 2:
+        log.warning("%s: no face in %d of %d coded frames.", video, lost, len(chosen))
+    if contested:
+        log.warning(
+            "%s: shows several people of much the same size. The labels are taken to describe "
+            "the largest; if they don't, crop the video.",
+            video,
+        )
