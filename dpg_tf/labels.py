@@ -71,7 +71,7 @@ def to_numbers(cells: pd.Series, words: dict[str, str] | None = None) -> np.ndar
     """A column as float64: NaN where a value is missing, infinity where it is no number."""
     if cells.dtype.kind in "iuf":
         return cells.to_numpy(np.float64, na_value=np.nan)
-    written = cells.astype("str").fillna("")
+    written = cells.astype("string").fillna("")
     if written.str.fullmatch("[0-9]{1,15}").all():  # as frames are; ten times as fast
         return written.astype("int64[pyarrow]").to_numpy(np.float64)
     codes, distinct = pd.factorize(written)

@@ -91,11 +91,8 @@ def add_device(add_argument: Callable[..., object]) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    import cv2
-
     from dpg_tf.inference.api import predict_to_files
 
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
     # A scheduler's SIGTERM clears away the drafts, as Ctrl-C does.
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

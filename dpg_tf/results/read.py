@@ -141,8 +141,8 @@ def _read_table(path: Path) -> pd.DataFrame:
 
 def _convert(name: Any, cells: pd.Series, problems: Problems) -> Any:
     if name in _TEXT:
-        text = cells.astype("str").fillna("").str.strip()
-        return text.str.replace(f"^'({FORMULA_START})", r"\1", regex=True)
+        text = cells.astype("string").fillna("").str.strip()
+        return text.str.replace(f"^'({FORMULA_START})", r"\1", regex=True).astype("str")
     if name == "frame":
         return to_frames(cells, problems, first=0)
     if not _standard_name(name):
