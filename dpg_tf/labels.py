@@ -75,7 +75,7 @@ def to_numbers(cells: pd.Series, words: dict[str, str] | None = None) -> np.ndar
     if written.str.fullmatch("[0-9]{1,15}").all():  # as frames are; ten times as fast
         return written.astype("int64[pyarrow]").to_numpy(np.float64)
     codes, distinct = pd.factorize(written)
-    text = pd.Series(distinct).str.strip().str.upper().replace(words or {})
+    text = pd.Series(distinct, dtype=object).str.strip().str.upper().replace(words or {})
     numbers = pd.to_numeric(text.str.replace(",", "."), errors="coerce").fillna(np.inf)
     missing = text.isin([mark.upper() for mark in MISSING_MARKS])
     return np.where(missing, np.nan, numbers.to_numpy(np.float64))[codes]

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dpg_tf.errors import InputError
-from dpg_tf.faces.frame import Frame
 from dpg_tf.faces.appearance import SAME_APPEARANCE, Appearance, appearance_distance
+from dpg_tf.faces.frame import Frame
 from dpg_tf.faces.track import Face
 from dpg_tf.faces.visibility import QualityFilter
 from dpg_tf.inference.observer import ObservedFace, ObservedFrame, Observer

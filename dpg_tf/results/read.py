@@ -124,6 +124,10 @@ def _read_table(path: Path) -> pd.DataFrame:
             f"{path}: is no prediction table: it needs `success` or `confidence`, and AU columns "
             "such as AU12_r."
         )
+    if not {"x_0", "Z_0"} & set(cells.columns):  # then capitals do not mean 3-D points
+        cells = cells.rename(
+            columns=lambda name: re.sub(r"^[XY]_\d+$", lambda m: m[0].lower(), name)
+        )
     columns = {name: _convert(name, column, problems) for name, column in cells.items()}
     if ("frame" in columns) != ("success" in columns):
         problems.add(f"has no {'success' if 'frame' in columns else 'frame'!r} column")

@@ -71,6 +71,7 @@ def test_openface_photos_and_added_columns(tmp_path):
     [
         (OPENFACE.replace("2.50", "high"), r"column AU12_r: must be a number: row 2 \('high'\)"),
         (OPENFACE.replace("2.50", "2500"), r"column AU12_r: must be from 0 to 5: row 2"),
+        (OPENFACE.replace("\n1,", "\nn/a,"), r"column frame: .*row 2"),
         (OPENFACE + "3, 0, 0.08", "column success: must be a whole number: row 4"),
         (OPENFACE.replace("success", "ok"), "has no 'success' column"),
         ("subject,frame,AU12_r\na,1,2\n", "is no prediction table"),
