@@ -10,7 +10,9 @@ SHORTEST_SECONDS = 1.5
 _SIDE = 56
 _LEFT, _TOP, _RIGHT, _BOTTOM = 12, 12, 44, 48  # brows to lips, with no background
 _STEPS = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 15, 1e-4)
-_SAME_PICTURE = 0.98  # a correlation that noise and compression leave, and a blink does not
+# A view's residual is 1 minus its correlation with the first.
+_NOISE = 0.02  # noise and compression stay below this, and a blink or a turn does not
+_NOISE_PER_SECOND = 0.0005  # of the mean: people can hold still for a few seconds
 _STRAY_SHARE = 0.02
 
 
@@ -25,10 +27,13 @@ class StillnessTest:
         self._template: np.ndarray | None = None
         self._start = self._end = 0.0
         self._views = self._changed = 0
+        self._residuals = 0.0
 
     @property
     def is_still(self) -> bool:
-        return not self._has_moved and self._end - self._start >= SHORTEST_SECONDS
+        seconds = self._end - self._start
+        quiet = self._residuals <= self._views * seconds * _NOISE_PER_SECOND
+        return seconds >= SHORTEST_SECONDS and quiet and not self._has_moved
 
     @property
     def _has_moved(self) -> bool:
@@ -42,7 +47,9 @@ class StillnessTest:
         if self._template is None:
             self._template, self._start = view[_TOP:_BOTTOM, _LEFT:_RIGHT], timestamp
         else:
-            self._changed += _correlation(self._template, view) < _SAME_PICTURE
+            residual = 1 - _correlation(self._template, view)
+            self._changed += residual > _NOISE
+            self._residuals += min(residual, _NOISE)
         self._views, self._end = self._views + 1, timestamp
 
 
