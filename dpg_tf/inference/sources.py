@@ -159,8 +159,9 @@ def _is_media(path: Path) -> bool:
 
 def _join_photos(sources: list[Source], fps: float) -> list[Source]:
     """One sequence of each folder's photos; the shell's "10" before "2" is put right."""
-    joined = [source for source in sources if not source.is_photo]
-    photos = [source for source in sources if source.is_photo]
+    joined, photos = list[Source](), list[Source]()
+    for source in sources:
+        (photos if source.is_single_photo() else joined).append(source)
     photos.sort(
         key=lambda photo: (
             natural_order(photo.path.parent),

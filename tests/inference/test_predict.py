@@ -59,6 +59,14 @@ def test_photos_are_independent_unless_they_are_a_sequence(model, tmp_path):
     assert "3.png" in joined.attrs["incomplete"][str(tmp_path)]
 
 
+def test_a_stack_of_pages_is_a_video_of_its_own(dpg, tmp_path):
+    first, *others = map(Image.fromarray, person(0)[:3])
+    first.save(tmp_path / "stack.tif", save_all=True, append_images=others)
+    assert dpg(tmp_path, "-o", tmp_path / "out", "--sequence", "--overlay") == 0
+    assert pd.read_csv(tmp_path / "out/stack.csv").frame.tolist() == [1, 2, 3]
+    assert (tmp_path / "out/stack.overlay.mp4").exists()
+
+
 def test_python_names_broken_inputs_and_goes_on(model, study, caplog):
     (study / "p2.mp4").write_text("broken")
     cut = truncate(write_video(study / "p10.mkv", person(0)))
