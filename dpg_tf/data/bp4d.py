@@ -11,7 +11,7 @@ import pandas as pd
 from tqdm import tqdm
 
 from dpg_tf.aus import BP4D_AUS
-from dpg_tf.data.collection import Collection, keyed, split_rows, the_only
+from dpg_tf.data.collection import DatasetFolder, single_path, split_rows, with_keys
 from dpg_tf.data.footage import numbered_images
 from dpg_tf.data.table import with_landmarks
 from dpg_tf.errors import InputError
@@ -29,7 +29,7 @@ def read_bp4d(root: str | Path, landmarks: bool = False, frame_offset: int = 0) 
     Label n goes with the image numbered n + `frame_offset` (some loaders use -1), and with the
     n-th set of landmarks. Footage may be absent as long as no one asks for crops.
     """
-    bp4d = Collection(root)
+    bp4d = DatasetFolder(root)
     labels = bp4d.labels(_RECORDING + r"_AU(\d\d?)\.csv", BP4D_AUS, "AU06/F001_T1_AU06.csv")
     footage, tables = _footage(bp4d), []
     shapes = _landmark_files(bp4d, list(labels)) if landmarks else {}
@@ -38,7 +38,9 @@ def read_bp4d(root: str | Path, landmarks: bool = False, frame_offset: int = 0) 
         video = footage.get(recording, bp4d.root / subject / task)
         if landmarks:
             rows = with_landmarks(rows, _read_points(shapes[recording], rows["frame"].tolist()))
-        tables.append(keyed(_placed(rows, video, frame_offset, landmarks), subject, video))
+        tables.append(
+            with_keys(_with_footage_frames(rows, video, frame_offset, landmarks), subject, video)
+        )
     table = pd.concat(tables, ignore_index=True)
     if lost := sum(map(len, labels.values())) - len(table):
         log.warning("%s: %d coded frames have no image, and are left out.", bp4d.root, lost)
@@ -51,7 +53,9 @@ def split(table: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     return split_rows(table, even, "The FERA 2015 split")
 
 
-def _placed(rows: pd.DataFrame, video: Path, offset: int, landmarks: bool) -> pd.DataFrame:
+def _with_footage_frames(
+    rows: pd.DataFrame, video: Path, offset: int, landmarks: bool
+) -> pd.DataFrame:
     """The rows with `frame` counted from 1 in the footage, less those that it cannot show."""
     numbers = rows["frame"] + offset
     images = numbered_images(video) if video.is_dir() else {}
@@ -62,7 +66,7 @@ def _placed(rows: pd.DataFrame, video: Path, offset: int, landmarks: bool) -> pd
     return rows.assign(frame=frames)[shown]
 
 
-def _footage(bp4d: Collection) -> dict[str, Path]:
+def _footage(bp4d: DatasetFolder) -> dict[str, Path]:
     """Each recording's image folder, or else its video."""
     videos, folders = defaultdict(list), defaultdict(list)
     for match, path in bp4d.files(_RECORDING + r"\.\w+"):
@@ -73,10 +77,12 @@ def _footage(bp4d: Collection) -> dict[str, Path]:
         # The 3-D release has folders of the same names, whose images are the meshes' textures.
         if named and any(map(is_photo, names)) and not any(n.endswith(".wrl") for n in names):
             folders[named[1]].append(folder)
-    return {name: the_only(paths, f"{name}'s video") for name, paths in (videos | folders).items()}
+    return {
+        name: single_path(paths, f"{name}'s video") for name, paths in (videos | folders).items()
+    }
 
 
-def _landmark_files(bp4d: Collection, recordings: list[str]) -> dict[str, Path]:
+def _landmark_files(bp4d: DatasetFolder, recordings: list[str]) -> dict[str, Path]:
     files = defaultdict(list)
     for match, path in bp4d.files(_RECORDING + r"\.mat"):
         if "3d" not in path.parent.name.lower():  # 3DFeatures has files of the same names
@@ -86,7 +92,7 @@ def _landmark_files(bp4d: Collection, recordings: list[str]) -> dict[str, Path]:
             f"{bp4d.root}: holds no landmarks for {len(absent)} videos ({', '.join(absent[:10])}); "
             f"expected files such as 2DFeatures/{absent[0]}.mat."
         )
-    return {name: the_only(files[name], f"{name}'s landmarks") for name in recordings}
+    return {name: single_path(files[name], f"{name}'s landmarks") for name in recordings}
 
 
 def _read_points(path: Path, frames: list[int]) -> np.ndarray:

@@ -30,7 +30,7 @@ def assemble(
         problems.add("has no AU column, such as AU01, au1 or AU01_r")
     parts, rows = [], 0
     for chunk in chunks:
-        parts.append(_convert(without_filler(chunk, header), header, places, problems))
+        parts.append(_convert(data_rows(chunk, header), header, places, problems))
         rows += len(parts[-1])
         if rows > MAX_ROWS:
             problems.add(f"has more than the limit of {MAX_ROWS:,} rows")
@@ -41,7 +41,7 @@ def assemble(
     return pd.concat(parts)
 
 
-def without_filler(chunk: pd.DataFrame, header: Sequence[str]) -> pd.DataFrame:
+def data_rows(chunk: pd.DataFrame, header: Sequence[str]) -> pd.DataFrame:
     """Drop empty rows, and the repeated headers of files that were joined end to end."""
     empty, repeated = np.ones(len(chunk), bool), np.ones(len(chunk), bool)
     for (_, cells), name in zip(chunk.items(), header, strict=False):
@@ -97,7 +97,7 @@ def to_frames(cells: pd.Series, problems: Problems, first: int = 1) -> np.ndarra
     """Frame numbers, with -1 for the faulty ones."""
     numbers = to_numbers(cells)
     sound = (numbers >= first) & (numbers <= MAX_FRAME) & (numbers == np.floor(numbers))
-    if cells.dtype == "str" and cells.str.isdigit().any():  # beside 999, 2.000 is not 2
+    if cells.dtype == "str" and cells.str.isdigit().any():  # then "2.000" may mean 2000
         sound &= ~cells.str.fullmatch(r"\d{1,3}[.,]000").to_numpy()
     problems.add_cells(
         cells[~sound], f"a frame must be a whole number in plain digits, counted from {first}"

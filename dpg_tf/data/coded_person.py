@@ -9,11 +9,11 @@ import numpy as np
 Box = tuple[float, float, float, float]
 
 _SAME_PLACE = 1.5  # in face sizes
-_RIVAL_SHARE = 0.6
+_AMBIGUOUS_SHARE = 0.6
 
 
 @dataclass(eq=False)
-class _Person:
+class _Identity:
     box: Box
     area: float = 0.0
     faces: dict[int, int] = field(default_factory=dict)
@@ -21,29 +21,29 @@ class _Person:
 
 
 def choose_faces(frames: Sequence[dict[object, Box]]) -> tuple[np.ndarray, bool]:
-    """The coded face's position in each frame (-1 if absent), and whether that was a close call.
+    """The coded face's position in each frame (-1 if absent), and whether the choice is ambiguous.
 
     Each frame gives its faces' boxes by the tracker's id. Whoever is seen beside the coded person
     is someone else, also in frames where the coded person is hidden.
     """
     chosen = np.full(len(frames), -1)
-    own = rival = 0.0
+    own = runner_up = 0.0
     for person in sorted(_people(frames), key=lambda person: -person.area):
         shown = list(person.faces)
         if (chosen[shown] < 0).all():
             chosen[shown] = list(person.faces.values())
             own += person.area
         else:
-            rival = max(rival, person.area)
-    return chosen, rival > _RIVAL_SHARE * own
+            runner_up = max(runner_up, person.area)
+    return chosen, runner_up > _AMBIGUOUS_SHARE * own
 
 
-def _people(frames: Sequence[dict[object, Box]]) -> list[_Person]:
+def _people(frames: Sequence[dict[object, Box]]) -> list[_Identity]:
     """Join the tracker's ids, which change after gaps and cuts, by place and size."""
-    people: list[_Person] = []
-    owners: dict[object, _Person] = {}
+    people: list[_Identity] = []
+    owners: dict[object, _Identity] = {}
     for frame, boxes in enumerate(frames):
-        present: set[_Person] = set()
+        present: set[_Identity] = set()
         for position, (face_id, box) in sorted(
             enumerate(boxes.items()), key=lambda face: face[1][0] not in owners
         ):
@@ -52,7 +52,7 @@ def _people(frames: Sequence[dict[object, Box]]) -> list[_Person]:
                 absent = [other for other in people if other not in present]
                 person = min(absent, key=lambda other: _distance(other.box, box), default=None)
                 if person is None or _distance(person.box, box) > _SAME_PLACE:
-                    people.append(person := _Person(box))
+                    people.append(person := _Identity(box))
                 owners[face_id] = person
             present.add(person)
             person.box, person.faces[frame] = box, position

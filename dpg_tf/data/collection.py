@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from dpg_tf.aus import au_name
-from dpg_tf.data.cells import note_stray_cells, to_frames, without_filler
+from dpg_tf.data.cells import data_rows, note_stray_cells, to_frames
 from dpg_tf.data.delimited import DelimitedText
 from dpg_tf.data.header import LABEL_COLUMNS
 from dpg_tf.errors import InputError
@@ -21,7 +21,7 @@ _MAX_FOLDERS = 50_000
 _HEADER = ("frame", "intensity")
 
 
-class Collection:
+class DatasetFolder:
     """The files under a data set's folder. They are known by name, as folders' names vary."""
 
     def __init__(self, root: str | Path) -> None:
@@ -78,7 +78,7 @@ class Collection:
 
 def read_codes(path: Path) -> pd.Series:
     """The levels in a file of `frame,intensity` lines, by frame, with NaN for unknown."""
-    cells = without_filler(pd.concat(DelimitedText(path, LABEL_COLUMNS, _HEADER).chunks()), _HEADER)
+    cells = data_rows(pd.concat(DelimitedText(path, LABEL_COLUMNS, _HEADER).chunks()), _HEADER)
     problems = Problems(path)
     frames = to_frames(cells[0].rename("frame"), problems, first=0)
     repeated = (frames >= 0) & pd.Index(frames).duplicated()
@@ -89,7 +89,7 @@ def read_codes(path: Path) -> pd.Series:
     return pd.Series(levels, frames)
 
 
-def the_only(paths: Sequence[Path], what: str) -> Path:
+def single_path(paths: Sequence[Path], what: str) -> Path:
     """The one file or folder in `paths`; links to it don't count as others."""
     distinct = list({path.resolve(): path for path in paths}.values())
     if len(distinct) > 1:
@@ -100,7 +100,7 @@ def the_only(paths: Sequence[Path], what: str) -> Path:
     return distinct[0]
 
 
-def keyed(labels: pd.DataFrame, subject: str, video: Path) -> pd.DataFrame:
+def with_keys(labels: pd.DataFrame, subject: str, video: Path) -> pd.DataFrame:
     """A recording's rows of the label table."""
     keys = pd.DataFrame({"subject": subject, "video": str(video)}, labels.index, dtype="str")
     return pd.concat([keys, labels], axis=1)

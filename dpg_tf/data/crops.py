@@ -181,11 +181,11 @@ def _locate(request: Request, warnings: list[str]) -> dict[int, tuple[Path, int]
             if frame in boxes and face_id != NO_FACE:
                 boxes[frame][segment, face_id] = tuple(box.tolist())
                 places[frame].append((path, row * entry.face_bytes))
-    chosen, contested = choose_faces(list(boxes.values()))
+    chosen, ambiguous = choose_faces(list(boxes.values()))
     shown = {frame: face for frame, face in zip(boxes, chosen.tolist(), strict=True) if face >= 0}
     if (lost := len(frames) - len(shown)) > len(frames) / 2:
         warnings.append(f"{entry.video}: no face in {lost} of {len(frames)} coded frames.")
-    if contested:
+    if ambiguous:
         own = [list(boxes[frame].values())[face] for frame, face in shown.items()]
         left, top, width, height = np.mean(own, axis=0)
         warnings.append(

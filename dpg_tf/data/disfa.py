@@ -10,7 +10,7 @@ import pandas as pd
 from tqdm import tqdm
 
 from dpg_tf.aus import DISFA_AUS
-from dpg_tf.data.collection import Collection, keyed, split_rows, the_only
+from dpg_tf.data.collection import DatasetFolder, single_path, split_rows, with_keys
 from dpg_tf.data.table import with_landmarks
 from dpg_tf.errors import InputError
 from dpg_tf.faces.decode import VIDEO_SUFFIXES, is_photo
@@ -37,7 +37,7 @@ def read_disfa(root: str | Path, landmarks: bool = False) -> pd.DataFrame:
     `video` is the left camera's video, or else its extracted frames, or else the right camera's.
     Footage may be absent as long as no one asks for crops.
     """
-    disfa = Collection(root)
+    disfa = DatasetFolder(root)
     example = "ActionUnit_Labels/SN001/SN001_au1.txt"
     labels = disfa.labels(r"(SN\d{3})_au(\d\d?)\.txt", DISFA_AUS, example)
     footage, tables = _footage(disfa), []
@@ -47,7 +47,7 @@ def read_disfa(root: str | Path, landmarks: bool = False) -> pd.DataFrame:
                 f"{disfa.root}: {subject}'s labels start at frame 0; DISFA's start at 1."
             )
         usual = disfa.root / "Videos_LeftCamera" / f"LeftVideo{subject}_comp.avi"
-        tables.append(keyed(rows, subject, footage.get(subject, usual)))
+        tables.append(with_keys(rows, subject, footage.get(subject, usual)))
     table = pd.concat(tables, ignore_index=True)
     return with_landmarks(table, _landmarks(disfa, table)) if landmarks else table
 
@@ -59,7 +59,7 @@ def split(table: pd.DataFrame, fold: int) -> tuple[pd.DataFrame, pd.DataFrame]:
     return split_rows(table, table["subject"].isin(FOLDS[fold]), f"DISFA's fold {fold}")
 
 
-def _footage(disfa: Collection) -> dict[str, Path]:
+def _footage(disfa: DatasetFolder) -> dict[str, Path]:
     found = [
         (match[1], path)
         for match, path in disfa.files(_RECORDING + r"\.\w+")
@@ -77,10 +77,12 @@ def _footage(disfa: Collection) -> dict[str, Path]:
         ranked[subject.upper()][rank].append(path)
     if right := [subject for subject, ranks in ranked.items() if min(ranks)[0]]:
         log.warning("Only the right camera was found for %s; the left is usual.", ", ".join(right))
-    return {name: the_only(ranks[min(ranks)], f"{name}'s video") for name, ranks in ranked.items()}
+    return {
+        name: single_path(ranks[min(ranks)], f"{name}'s video") for name, ranks in ranked.items()
+    }
 
 
-def _landmarks(disfa: Collection, table: pd.DataFrame) -> np.ndarray:
+def _landmarks(disfa: DatasetFolder, table: pd.DataFrame) -> np.ndarray:
     files = _landmark_files(disfa)
     if absent := [subject for subject in table["subject"].unique() if subject not in files]:
         raise InputError(
@@ -95,7 +97,7 @@ def _landmarks(disfa: Collection, table: pd.DataFrame) -> np.ndarray:
     return points
 
 
-def _landmark_files(disfa: Collection) -> dict[str, dict[int, Path]]:
+def _landmark_files(disfa: DatasetFolder) -> dict[str, dict[int, Path]]:
     """Each subject's files by frame, from whichever of their folders has the most."""
     folders: dict[Path, dict[int, Path]] = defaultdict(dict)
     for match, path in disfa.files(r"(?:SN\d{3}_|l)(\d+)_lm\.mat"):

@@ -2,6 +2,7 @@
 
 import os
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -41,24 +42,25 @@ def _frame_files(folder: Path) -> dict[int, str]:
     return {number + shift: name for number, name in images.items()}
 
 
-def coded_frames(video: Path, frames: np.ndarray) -> Iterator[Frame]:
+def coded_frames(video: Path, frames: np.ndarray | range) -> Iterator[Frame]:
     """Those of the ascending `frames` that the footage has."""
+    wanted = frames if isinstance(frames, range) else set(frames.tolist())
     if video.is_dir():
-        files = _frame_files(video)
-        for number in filter(files.__contains__, frames.tolist()):
-            yield Frame(number, number / ASSUMED_FPS, read_image(video / files[number]))
+        for number, name in sorted(_frame_files(video).items()):
+            if number in wanted:
+                yield Frame(number, number / ASSUMED_FPS, read_image(video / name))
         return
-    wanted, last = set(frames.tolist()), 0
+    last = 0
     for frame in read_frames(video, only=wanted):
         if frame.number in wanted:
             last = frame.number
             yield frame
-    if np.count_nonzero(frames > last) > _SPARE_FRAMES:
-        raise InputError(f"{video}: ends before frame {frames[frames > last][0]}, which is coded.")
+    if len(beyond := frames[bisect_right(frames, last) :]) > _SPARE_FRAMES:
+        raise InputError(f"{video}: ends before frame {beyond[0]}, which is coded.")
 
 
 def stamp(video: Path, frames: np.ndarray | None = None) -> list[object]:
-    """What changes whenever the pictures do, or those of `frames`. No program can set a ctime."""
+    """What changes whenever the pictures do, or those of `frames`. ctime catches a reset mtime."""
     paths = {0: video}
     if video.is_dir():
         files = _frame_files(video)

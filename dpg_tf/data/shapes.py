@@ -125,7 +125,7 @@ def _partners(points: np.ndarray) -> np.ndarray | None:
         mirrored = _mapped(points, partners)
     everyone = np.arange(len(points))
     paired = (partners[partners] == everyone).all() and (partners != everyone).any()
-    # A true pairing keeps the layout of every neighbourhood; a point with no partner strains it.
+    # A true pairing keeps the distances between points; a point with no partner distorts them.
     strain = pdist(mirrored - points[partners])
     clear = strain < np.clip(_STRAIN_SHARE * pdist(mirrored), *_STRAIN_RANGE)
     return partners if paired and clear.all() else None

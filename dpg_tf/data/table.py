@@ -8,7 +8,7 @@ import pandas as pd
 
 from dpg_tf.data.cells import FORMULA_START, assemble
 from dpg_tf.data.header import KEYS, LABEL_COLUMNS, TEXT_KEYS, coordinate_names, is_coordinate
-from dpg_tf.data.table_file import open_table
+from dpg_tf.data.table_file import WORKBOOK_SUFFIXES, open_table
 from dpg_tf.errors import InputError
 from dpg_tf.files import atomic_file
 from dpg_tf.labels import Problems, au_columns, sequence_ids
@@ -28,7 +28,7 @@ __all__ = [
 def read_table(
     path: str | Path, labelled: bool = True, *, anonymous: bool = False, videos: bool = False
 ) -> pd.DataFrame:
-    """Read a label table, or raise one InputError that lists all its problems.
+    """Read a label table (CSV, Excel or Parquet), or raise one InputError with all its problems.
 
     The result has `subject` and `video` as text (an absolute path where `video` names a file or
     folder), `frame`, the AUs and any landmarks, with NaN for unknown. Each video's rows stand
@@ -73,7 +73,7 @@ def _finish(table: pd.DataFrame, folder: Path, videos: bool, problems: Problems)
     repeats = (np.diff(frames) == 0) & (np.diff(recording[order]) == 0) & (frames.iloc[1:] > 0)
     problems.add_cells(frames.iloc[1:][repeats], "an earlier row has this subject, video and frame")
     if videos:
-        from dpg_tf.data.footage import footage_faults  # spares other readers the video decoder
+        from dpg_tf.data.footage import footage_faults  # PyAV is slow to import
 
         problems.add(*footage_faults(table[frames > 0]))
     problems.raise_any()
@@ -83,7 +83,7 @@ def _finish(table: pd.DataFrame, folder: Path, videos: bool, problems: Problems)
 def _find_video(name: str, folder: Path) -> str:
     """The absolute path of the file or folder that `name` names, or else `name` itself."""
     for spelling in (name, name.replace("\\", "/")):
-        if spelling and os.path.exists(folder / spelling):  # noqa: PTH110 (long names don't raise)
+        if spelling and os.path.exists(folder / spelling):  # noqa: PTH110 (Path raises on long names)
             path = folder / spelling
             return str(path.parent.resolve() / path.name)
     return name
@@ -111,7 +111,9 @@ def as_cell_text(text: pd.Series) -> pd.Series:
 
 
 def write_table(table: pd.DataFrame, path: str | Path) -> None:
-    """Write a clean table as CSV, with its videos' paths relative to the file."""
+    """Write a clean table as CSV or Parquet, with its videos' paths relative to the file."""
+    if (suffix := Path(path).suffix.lower()) in WORKBOOK_SUFFIXES:
+        raise InputError(f"{path}: a label table is written as .csv or .parquet.")
     folder = Path(path).parent.resolve()
     relative = {
         name: Path(os.path.relpath(name, folder)).as_posix() if Path(name).is_absolute() else name
@@ -121,4 +123,4 @@ def write_table(table: pd.DataFrame, path: str | Path) -> None:
     written["subject"] = as_cell_text(table["subject"])
     written["video"] = as_cell_text(table["video"].map(relative))
     with atomic_file(path) as draft:
-        written.to_csv(draft, index=False)
+        (written.to_parquet if suffix == ".parquet" else written.to_csv)(draft, index=False)

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
 
-from dpg_tf.data.cells import note_stray_cells, without_filler
+from dpg_tf.data.cells import data_rows, note_stray_cells
 from dpg_tf.data.delimited import CHUNK_CELLS, HEAD_LINES, DelimitedText
 from dpg_tf.data.header import Vocabulary
 from dpg_tf.errors import InputError
@@ -69,7 +69,7 @@ def read_cells(path: Path, vocabulary: Vocabulary) -> pd.DataFrame:
     """
     file, problems = open_table(path, vocabulary), Problems(path)
     names = [vocabulary.name_of(cell) or cell.strip() for cell in file.header]
-    chunks = [without_filler(chunk, file.header) for chunk in file.chunks()]
+    chunks = [data_rows(chunk, file.header) for chunk in file.chunks()]
     cells = pd.concat(chunks or [pd.DataFrame(columns=range(len(names)))])
     note_stray_cells(cells, file.header, problems)
     places = {name: place for place, name in enumerate(names) if name}
@@ -110,5 +110,6 @@ def _worksheet_as_csv(path: Path, vocabulary: Vocabulary) -> str:
 
 
 def _as_text(cell: object) -> str:
-    """A workbook holds every number as a float, so subject 7 would be "7.0"."""
-    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+    if isinstance(cell, float):  # as every number in a workbook is, so subject 7 would be "7.0"
+        return str(cell).removesuffix(".0")
+    return str(cell).replace("\n", " ")  # so that lines are numbered as the rows are

@@ -43,7 +43,7 @@ def read_image(path: str | Path) -> np.ndarray:
 
 
 def count_frames(path: str | Path) -> int | None:
-    """The number of frames by the file's own account, which may be a little off or missing."""
+    """The number of frames that a video states, which may be off or missing; 1 for a photo."""
     return 1 if is_photo(path) else stated_frames(Path(path))
 
 

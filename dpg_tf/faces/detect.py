@@ -11,7 +11,7 @@ from dpg_tf.faces.lite import run_network
 from dpg_tf.faces.mesh import REGION_PER_FACE
 from dpg_tf.faces.region import Region
 
-_MIN_LOGIT = -1.5  # lenient, since faces in a crowd score low and the mesh has the last word
+_MIN_LOGIT = -1.5  # lenient, since faces in a crowd score low and the mesh network decides
 _MAX_OVERLAP = 0.3
 
 

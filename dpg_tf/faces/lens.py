@@ -8,7 +8,7 @@ import numpy as np
 from dpg_tf.faces.align import face_region
 from dpg_tf.faces.mesh import ibug68
 
-_CROP_MILLIMETRES = 180  # the side of an average head's `face_region`
+_CROP_MILLIMETRES = 179  # the side of `face_region` on the average rendered head
 
 
 def line_of_sight(point: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

@@ -64,7 +64,7 @@ class _Tile:
         return [_OTHER_TURNS[self.turns_tried % len(_OTHER_TURNS)]]
 
 
-class Search:
+class FaceSearch:
     """Looks for faces that are not being followed, in the frames of one video."""
 
     def __init__(self) -> None:

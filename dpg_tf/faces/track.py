@@ -12,7 +12,7 @@ from dpg_tf.faces.association import Observation, Track
 from dpg_tf.faces.confirm import CLEAR_LOGIT, confirm, right_way_up
 from dpg_tf.faces.mesh import fit_mesh, same_face
 from dpg_tf.faces.region import Region
-from dpg_tf.faces.search import Search
+from dpg_tf.faces.search import FaceSearch
 
 _REFIT_DISTANCE = 0.08  # a mesh is fitted again if its face moved this far within the region
 _EMERGING_SECONDS = 0.45  # for so long, a face that comes out of occlusion may not match its track
@@ -43,7 +43,7 @@ class FaceTracker:
     """
 
     def __init__(self) -> None:
-        self._search = Search()
+        self._search = FaceSearch()
         self._ids = count()
         self._tracks: list[Track] = []
         self._visible: list[Track] = []

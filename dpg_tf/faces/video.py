@@ -15,7 +15,7 @@ from av.video.reformatter import VideoReformatter
 
 from dpg_tf.errors import InputError
 from dpg_tf.faces.frame import Frame, IncompleteVideoError, check_size
-from dpg_tf.faces.timeline import Timeline
+from dpg_tf.faces.numbering import NumberedFrames
 
 log = logging.getLogger(__name__)
 
@@ -30,8 +30,8 @@ def video_frames(path: Path, only: Collection[int] | None) -> Iterator[Frame]:
         if stream.width * stream.height > _THREADED_PIXELS:
             stream.thread_type = "AUTO"
         reformatter, aspect = VideoReformatter(), stream.sample_aspect_ratio
-        timeline = Timeline(container, stream, file)
-        for read, (number, timestamp, frame) in enumerate(timeline, start=1):
+        frames = NumberedFrames(container, stream, file)
+        for read, (number, timestamp, frame) in enumerate(frames, start=1):
             if read == 1:
                 matrix = frame.side_data.get("DISPLAYMATRIX")
                 turn = np.frombuffer(bytes(matrix), np.int32) if matrix else None
@@ -45,13 +45,13 @@ def video_frames(path: Path, only: Collection[int] | None) -> Iterator[Frame]:
                 image = rgb.to_ndarray()
                 yield Frame(number, timestamp, image if turn is None else _upright(image, turn))
             if number >= last:
-                if timeline.faults:
-                    log.warning("%s: %s.", path, timeline.faults[0])
+                if frames.faults:
+                    log.warning("%s: %s.", path, frames.faults[0])
                 return
     if not read:
         raise InputError(f"{path}: holds no frame that can be decoded.")
-    if timeline.faults:
-        raise IncompleteVideoError(f"{path}: {timeline.faults[0]}; {read} frames could be read.")
+    if frames.faults:
+        raise IncompleteVideoError(f"{path}: {frames.faults[0]}; {read} frames could be read.")
 
 
 def stated_frames(path: Path) -> int | None:
@@ -79,7 +79,7 @@ def _open_video(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
     with container:
         cover_art = av.stream.Disposition.attached_pic
         streams = [s for s in container.streams.video if not s.disposition & cover_art]
-        if not streams or container.format.name == "tty":  # FFmpeg would film a text file
+        if not streams or container.format.name == "tty":  # FFmpeg takes text for video
             holds = "only sound" if container.streams.audio else "no video"
             raise InputError(f"{path}: holds {holds}.")
         stream = streams[0]

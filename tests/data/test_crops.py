@@ -129,12 +129,12 @@ def test_the_coded_person_is_kept_apart_from_a_bystander(tmp_path):
 
 def test_people_are_joined_across_new_ids_and_close_calls_are_flagged():
     left, right, far = (0, 0, 50, 50), (200, 0, 52, 52), (900, 0, 40, 40)
-    chosen, contested = choose_faces(
+    chosen, ambiguous = choose_faces(
         [{0: left, 1: right}, {2: left}, {3: right}, {}, {4: right, 5: left}]
     )
-    assert (chosen.tolist(), contested) == ([1, -1, 0, -1, 0], True)
-    chosen, contested = choose_faces([{0: left}, {1: far}, {2: right}])
-    assert (chosen.tolist(), contested) == ([0, 0, 0], False)
+    assert (chosen.tolist(), ambiguous) == ([1, -1, 0, -1, 0], True)
+    chosen, ambiguous = choose_faces([{0: left}, {1: far}, {2: right}])
+    assert (chosen.tolist(), ambiguous) == ([0, 0, 0], False)
 
 
 def test_the_cache_is_used_again_but_never_when_stale(tmp_path, made, cache):

@@ -3,11 +3,13 @@ import gzip
 import numpy as np
 import pandas as pd
 import pytest
+import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from dpg_tf.data import SAMPLE, cells, delimited, table_file
+from dpg_tf.data.header import Vocabulary
 from dpg_tf.data.table import clean_table, landmarks, read_table, with_landmarks, write_table
 from dpg_tf.errors import InputError
 
@@ -70,6 +72,74 @@ def test_chunks_leave_no_seams(read, monkeypatch):
 def test_gzip(tmp_path):
     (tmp_path / "t.csv.gz").write_bytes(gzip.compress(CLEAN.encode()))
     assert_frame_equal(read_table(tmp_path / "t.csv.gz"), EXPECTED)
+
+
+def write_workbook(path, **sheets):
+    with xlsxwriter.Workbook(path) as workbook:
+        for name, rows in sheets.items():
+            sheet = workbook.add_worksheet(name)
+            for number, row in enumerate(rows):
+                sheet.write_row(number, 1, row)
+    return path
+
+
+ROWS = [list(EXPECTED), ["001", "a", 1, 0, "B"], [], ["001", "a", 2, 1], ["NA", "b", 7, 5, 3]]
+
+
+def test_a_workbook_reads_like_its_csv(tmp_path):
+    notes, titled = [["frame", "counts from 1"]], [[], ["Study 2; AU12,\nby video"], *ROWS]
+    path = write_workbook(tmp_path / "t.XLSX", Notes=notes, Coding=titled, Empty=[])
+    assert_frame_equal(read_table(path), EXPECTED)
+    write_workbook(path, Coding=[*titled, [7, "c", 1, 8]])
+    with pytest.raises(InputError, match=r"column AU01: .*row 8 "):
+        read_table(path)
+    write_workbook(path, Coding=[ROWS[0], [7, "two\nlines", 1, 0]])
+    assert read_table(path)[["subject", "video"]].iloc[0].tolist() == ["7", "two lines"]
+    write_workbook(path, Coder1=ROWS, Coder2=ROWS)
+    with pytest.raises(InputError, match="'Coder1', 'Coder2' each hold a table"):
+        read_table(path)
+
+
+@pytest.mark.parametrize(
+    "stored",
+    [
+        EXPECTED,
+        EXPECTED.set_index(["subject", "frame"]),
+        EXPECTED.astype({"subject": "category", "frame": float, "AU12": "Int8"}),
+        EXPECTED.assign(notes=[[1], [2, 3], None], seen=pd.Timestamp(0)).rename(columns=str.upper),
+    ],
+)
+def test_parquet_reads_like_csv(tmp_path, monkeypatch, stored):
+    monkeypatch.setattr(table_file, "CHUNK_CELLS", 14)
+    stored.to_parquet(tmp_path / "t.parquet")
+    assert_frame_equal(read_table(tmp_path / "t.parquet"), EXPECTED)
+
+
+@pytest.mark.parametrize("name", ["t.parquet", "t.xlsx", "t.xls", "t.ods"])
+@pytest.mark.parametrize("content", [None, b"", CLEAN.encode(), b"PK\x03\x04PAR1"])
+def test_broken_workbooks_and_parquet_are_refused_by_name(tmp_path, name, content):
+    if content is not None:
+        (tmp_path / name).write_bytes(content)
+    with pytest.raises(InputError, match=f"{name}: cannot be read as"):
+        read_table(tmp_path / name)
+
+
+def test_a_table_is_written_in_the_format_of_its_name(tmp_path):
+    write_table(formula := EXPECTED.replace("NA", "=1"), tmp_path / "t.parquet")
+    assert_frame_equal(read_table(tmp_path / "t.parquet"), formula)
+    with pytest.raises(InputError, match=r"t\.xlsx: .*\.csv or \.parquet"):
+        write_table(EXPECTED, tmp_path / "t.xlsx")
+
+
+def test_any_kind_of_table_is_read_by_its_vocabulary(tmp_path):
+    trials = Vocabulary({"Clip": "video", "Start": "start"}.get, ["video"], "Clip,Start")
+    (tmp_path / "t.csv").write_text("Trials\nClip;Start;Mood\n007;1,5;sad\n;;\nNA;2;glad\n")
+    cells = table_file.read_cells(tmp_path / "t.csv", trials)
+    assert cells.to_dict() == {
+        "video": {3: "007", 5: "NA"},
+        "start": {3: 1.5, 5: 2},
+        "Mood": {3: "sad", 5: "glad"},
+    }
 
 
 def test_all_problems_come_at_once_with_the_spreadsheets_row_numbers(read):

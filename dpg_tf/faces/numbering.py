@@ -16,7 +16,7 @@ _FALLBACK_RATE = Fraction(25)
 _INDEXED = ("mov", "avi")  # their index gives a packet for every frame, however damaged
 
 
-class Timeline:
+class NumberedFrames:
     """Iterates over (number, seconds, frame). What goes wrong on the way is added to `faults`.
 
     A healthy video's frames are numbered as they come. After damage, lost frames count too: by
