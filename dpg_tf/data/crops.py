@@ -118,8 +118,8 @@ def load_crops(
         log.warning(warning)
     if len(warnings) > _MAX_WARNINGS:
         log.warning("There are %d more such warnings.", len(warnings) - _MAX_WARNINGS)
-    subjects = pd.factorize(table["subject"])[0].tolist()
-    key = fingerprint(table["video"].map(names).tolist(), subjects, frames.tolist())
+    layout = [(names[video], rows.tolist()) for (_, video), rows in groups.items()]
+    key = fingerprint(layout, frames.tolist())
     crops = Crops(places, size + 2 * border, key)
     if not in_crop_job():
         weakref.finalize(crops, lease.release)

@@ -48,18 +48,19 @@ def _pages(path: Path) -> Iterator[tuple[np.ndarray, float]]:
                 _register_heif()
                 photo = Image.open(path)
         except Image.UnidentifiedImageError:  # as for colours in floats
-            yield from _deep_colour_pages(path)
-            return
-        with photo:
-            check_size(path, *photo.size, MAX_PHOTO_PIXELS)
-            if photo.mode.startswith("RGB") and re.search(r";16|, 65535\)", _decoder_of(photo)):
-                yield from _deep_colour_pages(path)
+            for index in count():
+                if (pixels := _opencv_page(path, index)) is None:
+                    break
+                yield pixels, 1 / ASSUMED_FPS
+            if index:
                 return
+            raise InputError(f"{path}: is no photo in a supported format, such as JPEG.") from None
+        with photo:
             for page in ImageSequence.Iterator(photo) if photo.format in _SEQUENCES else [photo]:
                 tags = getattr(page, "tag_v2", {})
                 if not (page.tell() and tags.get(_SUBFILE_TYPE, 0) & _PREVIEW_OR_MASK):
                     check_size(path, *page.size, MAX_PHOTO_PIXELS)
-                    yield _pixels(page), page.info.get("duration", 1000 / ASSUMED_FPS) / 1000
+                    yield _pixels(path, page), page.info.get("duration", 1000 / ASSUMED_FPS) / 1000
 
 
 @contextmanager
@@ -78,31 +79,28 @@ def _reading(path: Path) -> Iterator[None]:
 _register_heif = cache(pi_heif.register_heif_opener)
 
 
-def _decoder_of(photo: Image.Image) -> str:
-    """Pillow shows the depth of colours only in the arguments of their decoder."""
-    return str([tile.args for tile in getattr(photo, "tile", [])[:1]])
-
-
-def _deep_colour_pages(path: Path) -> Iterator[tuple[np.ndarray, float]]:
-    """Through OpenCV, since Pillow keeps only the high 8 bits of a colour."""
-    data, flags = np.memmap(path, mode="r"), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR
-    for index in count():
-        found, pages = cv2.imdecodemulti(data, flags, None, (index, index + 1))
-        if not found and index:
-            return
-        if not found:
-            raise InputError(f"{path}: is no photo in a supported format, such as JPEG.")
-        check_size(path, *pages[0].shape[1::-1], MAX_PHOTO_PIXELS)
-        page = np.atleast_3d(pages[0])
-        yield page[..., [2, 1, 0] if page.shape[2] > 2 else [0, 0, 0]].copy(), 1 / ASSUMED_FPS
-
-
-def _pixels(photo: Image.Image) -> np.ndarray:
+def _pixels(path: Path, photo: Image.Image) -> np.ndarray:
+    # Pillow keeps only the high 8 bits of a colour, and shows the depth only to its decoder.
+    decoder = str([tile.args for tile in getattr(photo, "tile", [])[:1]])
+    if photo.mode.startswith("RGB") and re.search(r";16|, 65535\)", decoder):
+        if (pixels := _opencv_page(path, photo.tell())) is None:
+            raise OSError("its pixels cannot be decoded")
+        return pixels
     photo = ImageOps.exif_transpose(photo)
     if photo.mode.startswith(("I", "F")):  # deep grey, which Pillow's conversion would clip
         return np.asarray(photo)
     photo.info.pop("transparency", None)
     return np.asarray(photo.convert("RGB"))
+
+
+def _opencv_page(path: Path, index: int) -> np.ndarray | None:
+    data, flags = np.memmap(path, mode="r"), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR
+    found, pages = cv2.imdecodemulti(data, flags, None, (index, index + 1))
+    if not found:
+        return None
+    page = np.atleast_3d(pages[0])
+    check_size(path, page.shape[1], page.shape[0], MAX_PHOTO_PIXELS)
+    return page[..., [2, 1, 0] if page.shape[2] > 2 else [0, 0, 0]].copy()
 
 
 def _levels(pages: Iterable[np.ndarray]) -> tuple[float, float]:

@@ -38,7 +38,7 @@ def coded_values(
             numbers = table["frame"].to_numpy()[rows]
             boxes: dict[int, dict[object, Box]] = {number: {} for number in numbers.tolist()}
             values = {}
-            frames = coded_frames(Path(video), np.arange(1, numbers.max() + 1))
+            frames = coded_frames(Path(video), range(1, numbers.max() + 1))
             for (frame, faces), vectors in measure(frames):
                 if frame.number in boxes:
                     boxes[frame.number] = {seen.face.face_id: seen.face.box for seen in faces}

@@ -14,6 +14,7 @@ from dpg_tf.faces.track import find_faces
 from tests.clips import person, scene
 
 angles = st.floats(-0.8, 0.8)
+ROUNDING = 1 if cv2.getVersionMajor() >= 5 else 255 / 32  # OpenCV 4 samples at 1/32 pixel
 
 
 @pytest.fixture(scope="module")
@@ -75,14 +76,14 @@ def test_the_crop_undoes_roll_and_distance(image, mesh, degrees, zoom):
 def test_the_border_leaves_the_centre_alone(image, mesh, size):
     bordered = crop_face(image, mesh, size, border=8)
     assert bordered.shape == (size + 16, size + 16, 3) and bordered.dtype == np.uint8
-    assert np.abs(bordered[8:-8, 8:-8].astype(int) - crop_face(image, mesh, size)).max() <= 1
+    assert np.abs(bordered[8:-8, 8:-8].astype(int) - crop_face(image, mesh, size)).max() <= ROUNDING
 
 
 def test_a_mirrored_face_gives_the_mirrored_crop(image, mesh):
     mirrored = mesh * [-1, 1, 1] + [255, 0, 0]
     mirrored[[33, 133, 362, 263]] = mirrored[[263, 362, 133, 33]]
     crop = crop_face(image[:, ::-1], mirrored, 112)
-    assert np.abs(crop[:, ::-1].astype(int) - crop_face(image, mesh, 112)).max() <= 1
+    assert np.abs(crop[:, ::-1].astype(int) - crop_face(image, mesh, 112)).max() <= ROUNDING
 
 
 def test_shrinking_does_not_alias(mesh):
