@@ -7,8 +7,10 @@ import re
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, islice
 from pathlib import Path
+
+from PIL import Image
 
 from dpg_tf.errors import InputError
 from dpg_tf.faces.decode import (
@@ -56,9 +58,15 @@ class Source:
 
     def is_single_photo(self) -> bool:
         """Not so for a stack of TIFF pages or an animation."""
-        with suppress(InputError):  # it is raised again when the photo is read
-            return self.is_photo and count_frames(self.path) == 1
-        return self.is_photo
+        if not self.is_photo:
+            return False
+        # The header settles most. Errors are raised again when the photo is measured.
+        with suppress(Exception), Image.open(self.path) as photo:
+            if not getattr(photo, "is_animated", False):
+                return True
+        with suppress(InputError):
+            return len(list(islice(read_frames(self.path), 2))) == 1
+        return True
 
     @property
     def files(self) -> tuple[Path, ...]:
