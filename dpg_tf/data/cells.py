@@ -50,9 +50,9 @@ def data_rows(chunk: pd.DataFrame, header: Sequence[str]) -> pd.DataFrame:
             empty &= text.to_numpy()
             repeated &= text.to_numpy() & (not name.strip())
         else:
-            text = cells.astype("str").fillna("").str.strip().str.lstrip("\ufeff")
-            empty &= (text == "").to_numpy()
-            repeated &= (text == name.strip()).to_numpy()
+            text = cells.astype("string").fillna("").str.strip().str.lstrip("\ufeff")
+            empty &= (text == "").to_numpy(bool)
+            repeated &= (text == name.strip()).to_numpy(bool)
     return chunk[~(empty | repeated)]
 
 
@@ -87,18 +87,19 @@ def note_stray_cells(chunk: pd.DataFrame, header: Sequence[str], problems: Probl
 
 
 def _to_text(cells: pd.Series, problems: Problems) -> pd.Series:
-    text = cells.astype("str").fillna("").str.strip()
+    text = cells.astype("string").fillna("").str.strip()
     if cells.name.lower() != "video" or (text != "").any():
         problems.add_cells(text[text == ""], "every row needs a name")
-    return text.str.replace(f"^'({FORMULA_START})", r"\1", regex=True)
+    return text.str.replace(f"^'({FORMULA_START})", r"\1", regex=True).astype("str")
 
 
 def to_frames(cells: pd.Series, problems: Problems, first: int = 1) -> np.ndarray:
     """Frame numbers, with -1 for the faulty ones."""
     numbers = to_numbers(cells)
     sound = (numbers >= first) & (numbers <= MAX_FRAME) & (numbers == np.floor(numbers))
-    if cells.dtype == "str" and cells.str.isdigit().any():  # then "2.000" may mean 2000
-        sound &= ~cells.str.fullmatch(r"\d{1,3}[.,]000").to_numpy()
+    text = cells.astype("string").fillna("") if cells.dtype.kind == "O" else None
+    if text is not None and text.str.isdigit().any():  # then "2.000" may mean 2000
+        sound &= ~text.str.fullmatch(r"\d{1,3}[.,]000").to_numpy(bool)
     problems.add_cells(
         cells[~sound], f"a frame must be a whole number in plain digits, counted from {first}"
     )

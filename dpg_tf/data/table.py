@@ -107,7 +107,7 @@ def with_landmarks(table: pd.DataFrame, points: np.ndarray) -> pd.DataFrame:
 
 def as_cell_text(text: pd.Series) -> pd.Series:
     """Text that a spreadsheet will not run as a formula. `read_table` undoes the change."""
-    return text.astype("str").str.replace(f"^({FORMULA_START})", r"'\1", regex=True)
+    return text.astype("string").str.replace(f"^({FORMULA_START})", r"'\1", regex=True)
 
 
 def write_table(table: pd.DataFrame, path: str | Path) -> None:

@@ -146,7 +146,7 @@ def test_deep_photos_read_like_8_bit_ones(tmp_path, images, name, dtype, white, 
     stored = (image[..., ::-1] if colour else image[..., 0]) / 255 * white
     stored = (stored.round() if dtype == "uint16" else stored).astype(dtype)
     path = tmp_path / name.replace("pnm", "ppm" if colour else "pgm")
-    cv2.imwrite(path, stored)
+    cv2.imwrite(path, stored, [cv2.IMWRITE_TIFF_COMPRESSION, 1] if "tif" in name else [])
     assert error(read_image(path), image) == 0
 
 
