@@ -37,7 +37,7 @@ def build(shape: tuple[int, int, int], blocks: int, weights: Pretrained) -> kera
     pictures = keras.Input(shape, name="pictures")
     x = _Embedding(name="embedding")(imagenet.rescaling()(pictures))
     for index in range(blocks):
-        x = _Block(name=f"block_{index}")(x)
+        x = _TransformerBlock(name=f"block_{index}")(x)
     x = layers.LayerNormalization(epsilon=_EPSILON, dtype="float32", name="norm")(x[:, 1:])
     model = keras.Model(pictures, ops.reshape(x, (-1, *grid, WIDTH)), name="dinov2")
     if weights is not False:
@@ -67,7 +67,7 @@ class _Embedding(keras.Layer):
         return x + self.offsets
 
 
-class _Block(keras.Layer):
+class _TransformerBlock(keras.Layer):
     """Self-attention, then a two-layer perceptron, each added to its input."""
 
     def build(self, shape: tuple[int, ...]) -> None:
