@@ -1,73 +1,45 @@
 """Check a model on photographs of real people: the figures of the model card.
 
-FOLDER holds london/NNN_neutral.jpg and NNN_smiling.jpg, from the Face Research Lab London Set,
-and ravdess/ACTOR/EMOTION/*.jpg, frames of the RAVDESS videos.
+FOLDER holds:
+  london/NNN_MOOD.jpg, london_turned/NNN_MOOD_SIDE_VIEW.jpg   the Face Research Lab London Set
+  ravdess/ACTOR/EMOTION/*.jpg                                 frames of the RAVDESS videos
+  openface_photos.csv                                         OpenFace's output for those
+  ravdess_openface.tar.gz                                     more frames, and openface.csv
+  fairface/test.tar.gz, fairface/labels.csv.gz                FairFace photos, and their groups
 """
 
 import argparse
+import shutil
+import tempfile
 from pathlib import Path
 
-import pandas as pd
-from scipy.stats import mannwhitneyu
-
-import dpg_tf
 from dpg_tf.cli.guard import guarded
-
-# The acted emotion in which each AU is expected.
-EXPECTED = {
-    "AU01": "fearful",
-    "AU02": "surprised",
-    "AU04": "disgusted",
-    "AU05": "fearful",
-    "AU06": "happy",
-    "AU09": "disgusted",
-    "AU10": "disgusted",
-    "AU12": "happy",
-}
-
-
-def auc(present: pd.Series, absent: pd.Series) -> float:
-    return mannwhitneyu(present, absent).statistic / (len(present) * len(absent))
-
-
-def intensities(folder: Path, model: Path | None) -> pd.DataFrame:
-    """A row per photo that has a face, indexed by its path."""
-    table = dpg_tf.predict(sorted(folder.rglob("*.jpg")), model=model)
-    table = table[(table["success"] == 1) & (table["face_id"] == 0)]
-    table = table.set_index(table["source"].map(Path)).filter(like="_r")
-    return table.rename(columns=lambda name: name.removesuffix("_r"))
-
-
-def figures(folder: Path, model: Path | None = None) -> dict[str, float]:
-    london = intensities(folder / "london", model)
-    is_neutral = london.index.map(lambda path: path.stem.endswith("neutral")).to_numpy(bool)
-    neutral, smiling = london[is_neutral], london[~is_neutral]
-    frames = intensities(folder / "ravdess", model)
-    actors = frames.groupby([lambda path: path.parts[-2], lambda path: path.parts[-3]]).mean()
-    aucs = pd.Series(
-        {
-            f"RAVDESS {au} AUC, {emotion}": auc(actors[au][emotion], actors[au]["neutral"])
-            for au, emotion in EXPECTED.items()
-        }
-    )
-    frown = actors["AU04"]
-    return {
-        "London AU12 AUC": auc(smiling["AU12"], neutral["AU12"]),
-        "London neutral, mean": neutral.mean().mean(),
-        "London neutral, worst AU": neutral.mean().max(),
-        **aucs,
-        "RAVDESS mean AUC": aucs.mean(),
-        "RAVDESS lowest AUC": aucs.min(),
-        "RAVDESS AU04 rise, disgusted": (frown["disgusted"] - frown["neutral"]).mean(),
-    }
+from real_faces import studio, wild
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("folder", type=Path)
     parser.add_argument("--model", type=Path, help="a model folder (default: the packaged model)")
+    parser.add_argument(
+        "--people",
+        choices=studio.HALVES,
+        default="report",
+        help="the half that chose the model, the other half (default), or all",
+    )
     args = parser.parse_args()
-    print(pd.Series(figures(args.folder, args.model)).round(2).to_string())
+    folder = args.folder.resolve()
+    print(studio.figures(folder, args.people, args.model).round(3).to_string(na_rep=""), end="\n\n")
+    with tempfile.TemporaryDirectory() as scratch:
+        video, photos = Path(scratch, "video"), Path(scratch, "photos")
+        shutil.unpack_archive(folder / "ravdess_openface.tar.gz", video, filter="data")
+        shutil.unpack_archive(folder / "fairface" / "test.tar.gz", photos, filter="data")
+        labels = folder / "fairface" / "labels.csv.gz"
+        agreement = studio.against_openface_video(video, args.model)
+        for table in (agreement, *wild.figures(photos, labels, args.model)):
+            print(table.round(3).to_string(), end="\n\n")
 
 
 if __name__ == "__main__":

@@ -43,6 +43,27 @@ def calibrate(
     return {"coverage": coverage, "subjects": len(names), "edges": [*_BAND_EDGES], "radii": radii}
 
 
+def widen(
+    intervals: dict[str, Any], predictions: np.ndarray, opinions: np.ndarray, aus: Sequence[str]
+) -> dict[str, Any]:
+    """The intervals, with room for how far other models disagree on faces that have no labels.
+
+    `predictions` are (rows, M) and `opinions` (models, rows, M). That disagreement is taken to be
+    independent of the errors on the labelled faces, so the radii add in quadrature.
+    """
+    gaps = np.abs(np.clip(opinions, 0, MAX_LEVEL) - predictions)
+    bands, radii = np.digitize(predictions, intervals["edges"]), {}
+    for column, au in enumerate(aus):
+        spreads = [0.0]
+        for band in range(len(intervals["edges"]) + 1):
+            own = gaps[:, bands[:, column] == band, column]
+            own = own[~np.isnan(own)]
+            spreads.append(np.quantile(own, intervals["coverage"]) if len(own) else spreads[-1])
+        wider = np.hypot(intervals["radii"][au], spreads[1:])
+        radii[au] = wider.clip(0, MAX_LEVEL).round(2).tolist()
+    return {**intervals, "radii": radii}
+
+
 def bounds(
     intervals: dict[str, Any] | None, predictions: np.ndarray, aus: Sequence[str]
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -20,7 +20,7 @@ from dpg_tf.inference.pipeline import in_rows
 from dpg_tf.inference.sequences import state_ids
 from dpg_tf.models.info import INFO_FILE, read_info
 from dpg_tf.training.devices import Devices
-from dpg_tf.training.forecast import announce_cpu_time
+from dpg_tf.training.cpu_time import announce_cpu_time
 from dpg_tf.training.job import Job, Options, Split, table_key
 from dpg_tf.training.pipeline import already_trained
 from dpg_tf.training.pixels import read_out

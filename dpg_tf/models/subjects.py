@@ -7,6 +7,7 @@ as the overlap check does: this is pseudonymisation, and no anonymity.
 import hashlib
 import re
 from collections.abc import Iterable
+from pathlib import Path
 
 _HASHED = re.compile(r"[0-9a-f]{16}:[0-9a-f]{32}")
 
@@ -25,6 +26,11 @@ def among(names: Iterable[str], subjects: Iterable[str]) -> list[str]:
     hashed = set(hash_subjects(subjects))
     salts = {entry.partition(":")[0] for entry in hashed}  # one for each round of training
     return [name for name in names if any(_hash(salt, name) in hashed for salt in salts)]
+
+
+def recording_name(path: str | Path) -> str:
+    """What stands for the people in unlabelled footage. It survives a move to another folder."""
+    return f"{Path(path).name} of {Path(path).stat().st_size} bytes"
 
 
 def _hash(salt: str, name: str) -> str:

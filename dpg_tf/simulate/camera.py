@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.spatial.transform import Rotation
 
-from dpg_tf.simulate.acting import POSE, Moment
+from dpg_tf.simulate.acting import POSE, Controls
 
 _PIVOT = np.array([0, 1.2, 6.0], np.float32)
 
@@ -27,7 +27,7 @@ class Camera:
         )
 
 
-def head_rotation(moment: Moment) -> np.ndarray:
+def head_rotation(moment: Controls) -> np.ndarray:
     angles = [moment.get(axis, 0) for axis in POSE]
     return Rotation.from_euler("yxz", angles, degrees=True).as_matrix().astype(np.float32)
 

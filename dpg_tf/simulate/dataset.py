@@ -12,7 +12,7 @@ from numpy.random import Generator
 from scipy.ndimage import gaussian_filter1d
 from tqdm import tqdm
 
-from dpg_tf.aus import ALL_AUS, BP4D_AUS, DISFA_AUS, MAX_LEVEL, au_number
+from dpg_tf.aus import BP4D_AUS, DEFAULT_AUS, DISFA_AUS, MAX_LEVEL, au_number
 from dpg_tf.data.disfa import FOLDS
 from dpg_tf.errors import InputError
 from dpg_tf.files import atomic_folder
@@ -30,7 +30,7 @@ _BP4D_POINTS = [point for point in range(17, 68) if point not in (60, 64)]
 def write_videos(
     rig: Rig, out: Path, subjects: int, frames: int, size: int = 256, seed: int = 0
 ) -> None:
-    """One video per subject in DISFA's layout, and `labels.csv`, which has all 14 AUs."""
+    """One video per subject in DISFA's layout, and `labels.csv`, which has all 20 AUs."""
     from dpg_tf.simulate.render import Renderer, Scene  # the extra is needed only here
 
     names = list(chain.from_iterable(zip(*FOLDS.values(), strict=True)))  # the folds in turn
@@ -48,7 +48,8 @@ def write_videos(
                 size,
                 (renderer.picture(person, m, scene, rng).image for m in moments),
             )
-            tables.append(_table(name, video, np.array([person.head.move(m)[1] for m in moments])))
+            levels = [person.head.move(moment)[1].mean(axis=0) for moment in moments]
+            tables.append(_table(name, video, np.array(levels)))
             _write_disfa_labels(folder / "ActionUnit_Labels" / name, tables[-1])
         pd.concat(tables).to_csv(folder / "labels.csv", index=False)
 
@@ -61,9 +62,10 @@ def write_landmarks(rig: Rig, out: Path, subjects: int, frames: int, seed: int =
         for number in tqdm(range(subjects), "Simulating", disable=None):
             rng = np.random.default_rng([seed, number])
             head, camera = Head(rig, shapes, rng), Camera(1000)
-            points, levels = np.empty((frames, 49, 2)), np.empty((frames, len(ALL_AUS)))
+            points, levels = np.empty((frames, 49, 2)), np.empty((frames, len(DEFAULT_AUS)))
             for t, moment in enumerate(performance(rng, frames, FPS, 0.5, _RESTING_FRAMES)):
-                vertices, levels[t] = head.move(moment)
+                vertices, sides = head.move(moment)
+                levels[t] = sides.mean(axis=0)
                 points[t] = camera.project(turned(vertices[_BP4D_POINTS], head_rotation(moment)))[
                     :, :2
                 ]
@@ -79,7 +81,7 @@ def write_landmarks(rig: Rig, out: Path, subjects: int, frames: int, seed: int =
 
 
 def _tracking_error(rng: Generator, frames: int) -> np.ndarray:
-    """A tracker's habit on this face, its slow wandering and its jitter, in centimetres."""
+    """A tracker's bias on this face, its slow wandering and its jitter, in centimetres."""
     wander = gaussian_filter1d(rng.normal(0, 0.3, (frames, 49, 2)), FPS / 4, axis=0)
     return rng.normal(0, 0.07, (49, 2)) + wander + rng.normal(0, 0.03, wander.shape)
 
@@ -87,12 +89,12 @@ def _tracking_error(rng: Generator, frames: int) -> np.ndarray:
 def _as_coded(rng: Generator, levels: np.ndarray) -> np.ndarray:
     """Levels as a coder might give them, with a gain and an offset for each AU of a subject."""
     wander = gaussian_filter1d(rng.normal(0, 2.5, levels.shape), FPS, axis=0)
-    return levels * rng.lognormal(0, 0.2, len(ALL_AUS)) + rng.normal(0, 0.35, len(ALL_AUS)) + wander
+    return levels * rng.lognormal(0, 0.2, len(DEFAULT_AUS)) + rng.normal(0, 0.35, len(DEFAULT_AUS)) + wander
 
 
 def _table(subject: str, video: str, levels: np.ndarray) -> pd.DataFrame:
     keys = pd.DataFrame({"subject": subject, "video": video, "frame": np.arange(len(levels)) + 1})
-    return keys.join(pd.DataFrame(levels.round().clip(0, MAX_LEVEL).astype(int), columns=ALL_AUS))
+    return keys.join(pd.DataFrame(levels.round().clip(0, MAX_LEVEL).astype(int), columns=DEFAULT_AUS))
 
 
 def _write_disfa_labels(folder: Path, table: pd.DataFrame) -> None:

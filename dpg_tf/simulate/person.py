@@ -6,6 +6,7 @@ from numpy.random import Generator
 from dpg_tf.simulate.canvas import noise
 from dpg_tf.simulate.hair import hair_colour, paint_hair
 from dpg_tf.simulate.head import Head, sculpted_shapes
+from dpg_tf.simulate.portrait import Portrait
 from dpg_tf.simulate.props import Glasses
 from dpg_tf.simulate.rig import Rig
 from dpg_tf.simulate.skin import paint_skin, skin_colour
@@ -31,15 +32,20 @@ def unwrapped(points: np.ndarray) -> np.ndarray:
 
 
 class Person:
-    def __init__(self, population: Population, rng: Generator) -> None:
-        rig = population.rig
-        self.tone = rng.random() ** 1.3
-        age = rng.random() ** 2
+    def __init__(self, population: Population, rng: Generator, photo: Portrait | None = None) -> None:
+        """With a `photo`, the person wears its skin, brows and lips."""
+        rig, chart = population.rig, population.chart[population.rig.landmarks]
+        self.tone = photo.tone if photo else rng.random() ** 1.3
+        age = rng.random() ** (4 if photo else 1.5)  # a photo brings lines of its own
         self.head = Head(rig, population.shapes, rng)
         self.wrinkles = Wrinkles(rng, age)
         self.colour = skin_colour(rng, self.tone)
         hair = hair_colour(rng, self.tone, age)
-        self.skin = paint_skin(rng, self.colour, hair, population.chart[rig.landmarks])
+        self.skin = (
+            photo.texture(rng, self.colour, chart)
+            if photo
+            else paint_skin(rng, self.colour, hair, chart)
+        )
         self.hair = paint_hair(rng, hair)
         self.oil = rng.uniform(0.02, 0.14) * np.exp(0.3 * noise(rng, 2) + 0.2 * noise(rng, 0.12))
         self.oil *= np.minimum(self.skin[0] / self.colour[0], 1) ** 2  # brows and beards are matt

@@ -1,7 +1,6 @@
-"""Things in front of and behind the face: glasses, hands and backdrops."""
+"""Things in front of and behind the face: clear glasses and backdrops."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -40,48 +39,6 @@ class Glasses:
             cover = draw([wire[:, :2]], size, max(1, round(self._thickness * scale)))
             light *= 1 - 0.3 * cv2.blur(np.roll(cover, round(0.4 * scale), 0), (5, 5))
             coat(light, self._colour, cover * (nearness < wire[:, 2].mean() + 2.5))
-
-
-@dataclass(frozen=True)
-class Hand:
-    """A palm and fingers, held somewhere before the face."""
-
-    centre: np.ndarray
-    angle: float
-    fingers: int
-    spread: float
-    colour: np.ndarray  # as a factor of the skin's
-
-    @classmethod
-    def random(cls, rng: Generator) -> "Hand":
-        centre = rng.normal([0, -5], [3, 2.5]) if rng.random() < 0.8 else rng.normal([0, 3], 6)
-        held_object = rng.random() < 0.25
-        colour = rng.uniform(0.03, 1.5, 3) if held_object else np.full(3, rng.uniform(0.8, 1.4))
-        fingers = int(rng.choice([1, 2, 4, 4, 4]))
-        return cls(centre, rng.normal(np.pi / 2, 1.0), fingers, rng.uniform(0, 0.16), colour)
-
-    def hold(
-        self, light: np.ndarray, project: Project, skin: np.ndarray, scale: float
-    ) -> np.ndarray:
-        """Draw the hand, and return how much of each pixel it hides."""
-        size = light.shape[-1]
-        ahead = np.array([np.cos(self.angle), np.sin(self.angle)])
-        aside = np.array([ahead[1], -ahead[0]])
-        knuckles = self.centre - 4 * ahead
-        limbs = [(knuckles - 3.2 * ahead, knuckles - 16 * ahead, 7.5)]
-        for finger in np.arange(self.fingers) - (self.fingers - 1) / 2:
-            root = knuckles + 1.75 * finger * aside
-            tip = root + (7.5 - 0.7 * abs(finger)) * (ahead + self.spread * finger * aside)
-            limbs.append((root - ahead, tip, 1.8))
-        hidden = np.zeros((size, size), np.float32)
-        for start, end, width in limbs:
-            line = project(np.array([[*start, 13], [*end, 13]]))[:, :2]
-            cover = draw([line], size, round(width * scale))
-            rounded = cv2.GaussianBlur(cover, (0, 0), 0.4 * scale)
-            light *= 1 - 0.6 * np.roll(rounded, round(0.3 * scale), 0) * (1 - hidden)
-            coat(light, (skin * self.colour)[:, None, None] * (0.1 + 0.85 * rounded), cover)
-            hidden = np.maximum(hidden, cover)
-        return hidden
 
 
 def backdrop(rng: Generator, size: int) -> np.ndarray:

@@ -7,19 +7,18 @@ import numpy as np
 from numpy.random import Generator
 from scipy.spatial import KDTree
 
-from dpg_tf.aus import ALL_AUS, au_number
+from dpg_tf.aus import DEFAULT_AUS
 from dpg_tf.simulate import canvas
-from dpg_tf.simulate.acting import Moment
+from dpg_tf.simulate.acting import Controls
 from dpg_tf.simulate.camera import Camera, Flaws, head_rotation, turned
 from dpg_tf.simulate.canvas import coat, lookup, step, tint
 from dpg_tf.simulate.head import UPPER_LIDS
 from dpg_tf.simulate.lighting import Lamp, Lighting, reach
+from dpg_tf.simulate.occluders import occlude, without_hidden
 from dpg_tf.simulate.person import Person, Population, unwrapped
-from dpg_tf.simulate.props import Hand, backdrop
+from dpg_tf.simulate.props import backdrop
 from dpg_tf.simulate.raster import interpolate, rasterise, vertex_normals
 from dpg_tf.simulate.rig import Part, Rig
-
-_LOWER_FACE = np.array([au_number(au) >= 10 for au in ALL_AUS])
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,7 @@ class Scene:
     lighting: Lighting
     backdrop: np.ndarray
     flaws: Flaws
-    hand: Hand | None = None
+    occluder: int | None = None  # the seed of something that is held before the face
 
     @classmethod
     def studio(cls, rng: Generator, size: int) -> "Scene":
@@ -36,15 +35,15 @@ class Scene:
 
     @classmethod
     def anywhere(cls, rng: Generator, size: int) -> "Scene":
-        camera = Camera(size, field=23, distance=25 + rng.exponential(90))
-        hand = Hand.random(rng) if rng.random() < 0.09 else None
-        return cls(camera, Lighting.random(rng), backdrop(rng, size), Flaws.random(rng), hand)
+        camera = Camera(size, field=22, distance=25 + rng.exponential(90))
+        return cls(camera, Lighting.random(rng), backdrop(rng, size), Flaws.random(rng))
 
 
 @dataclass(frozen=True)
 class Picture:
     image: np.ndarray  # RGB
-    levels: np.ndarray  # of ALL_AUS, 0-5, not rounded
+    levels: np.ndarray  # of DEFAULT_AUS, 0-5, not rounded; NaN where hidden
+    asymmetry: np.ndarray  # the left side's levels minus the right's
     landmarks: np.ndarray  # (68, 2) pixels
 
 
@@ -64,24 +63,24 @@ class Renderer:
         self._off_skin = KDTree(skin).query(rig.neutral)[0].astype(np.float32)[:, None]
         self._openness = self._baked_openness()
 
-    def picture(self, person: Person, moment: Moment, scene: Scene, rng: Generator) -> Picture:
-        vertices, levels = person.head.move(moment)
+    def picture(self, person: Person, moment: Controls, scene: Scene, rng: Generator) -> Picture:
+        vertices, sides = person.head.move(moment)
         rotation, camera = head_rotation(moment), scene.camera
         scale = camera.size / camera.field
 
         def project(points: np.ndarray) -> np.ndarray:
             return camera.project(turned(points, rotation))
 
-        light, nearness = self._head(person, moment, scene, vertices, levels)
+        light, nearness = self._head(person, moment, scene, vertices, sides)
         if person.glasses:
             person.glasses.wear(light, project, nearness, scale)
         landmarks = project(vertices[self._rig.landmarks])[:, :2]
-        if scene.hand:
-            hidden = scene.hand.hold(light, project, person.colour, scale)
-            x, y = landmarks[48:].round().clip(0, camera.size - 1).astype(int).T
-            levels = levels * np.where(_LOWER_FACE, 1 - step(4 * (hidden[y, x].mean() - 0.8)), 1)
         image = scene.lighting.develop(light, float(person.colour.mean()))
-        return Picture(scene.flaws.spoil(image, rng), levels, landmarks)
+        if scene.occluder is not None:
+            image, visibility = occlude(image, landmarks, np.random.default_rng(scene.occluder))
+            sides = without_hidden(sides, DEFAULT_AUS, visibility)
+        left, right = sides
+        return Picture(scene.flaws.spoil(image, rng), (left + right) / 2, left - right, landmarks)
 
     def _baked_openness(self) -> np.ndarray:
         """The share of the sky that each vertex sees: low in nostrils, ears and eye sockets."""
@@ -97,7 +96,7 @@ class Renderer:
         return np.where(fixed, openness, 1).astype(np.float32)
 
     def _head(
-        self, person: Person, moment: Moment, scene: Scene, vertices: np.ndarray, levels: np.ndarray
+        self, person: Person, moment: Controls, scene: Scene, vertices: np.ndarray, sides: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """The lit head before its backdrop, and each pixel's nearness."""
         camera, rotation = scene.camera, head_rotation(moment)
@@ -119,7 +118,7 @@ class Renderer:
         skin, eye = part == Part.SKIN, part == Part.EYE
         hair = lookup(person.hair[:4], scalp)
         bare = skin * (1 - hair[3])
-        height, oil = lookup(np.stack([person.wrinkles.relief(levels), person.oil]), chart) * bare
+        height, oil = lookup(np.stack([person.wrinkles.relief(sides), person.oil]), chart) * bare
         _emboss(normals, height, scale)
         openness *= _hollows(nearness, height, scale) ** person.creasing
         openness[part == Part.TEETH] **= 0.3
@@ -146,7 +145,7 @@ class Renderer:
         return np.where(nearest >= 0, light, _behind(person, scene, rotation)), nearness
 
     def _eye_colour(
-        self, person: Person, moment: Moment, vertices: np.ndarray, positions: np.ndarray
+        self, person: Person, moment: Controls, vertices: np.ndarray, positions: np.ndarray
     ) -> np.ndarray:
         centres = [vertices[ball, :2].mean(0) for ball in self._eyeballs]
         gaze = np.clip([moment.get("gaze_x", 0), moment.get("gaze_y", 0)], -0.9, 0.8) * [0.7, 0.5]

@@ -78,7 +78,7 @@ def read_rig(folder: str | Path) -> Rig:
     neutral = _read_vertices(mesh)
     index = json.loads(mesh.with_name("vertex_indices.json").read_text())
     shapes: dict[str, np.ndarray] = defaultdict(lambda: np.zeros_like(neutral))
-    for shape in index["expressions"]:
+    for shape in [*index["expressions"], "cheekRaiser_L", "cheekRaiser_R"]:  # the index omits two
         shapes[shape.split("_")[0]] += _read_vertices(mesh.with_name(f"{shape}.obj")) - neutral
     modes = [_read_vertices(path) - neutral for path in sorted(mesh.parent.glob("identity*.obj"))]
     if not modes:

@@ -48,6 +48,10 @@ def _eyelids(image: np.ndarray, rng: Generator, landmarks: np.ndarray, made_up: 
     if made_up:
         shadow = spot(3.4, 3.9, 1.6, rng.uniform(0.5, 1.0))
         tint(image, rng.uniform(0.25, 0.9) * rng.uniform(0.75, 1.2, 3), shadow)
+    line_lids(image, rng, landmarks, made_up)
+
+
+def line_lids(image: np.ndarray, rng: Generator, landmarks: np.ndarray, made_up: bool) -> None:
     for lid, least, most in (([42, 43, 44, 45], 0.5, 1.0), ([42, 47, 46, 45], 0.0, 0.5)):
         edge = curve(landmarks[lid])
         width = rng.uniform(0.06, 0.3 if made_up else 0.16)

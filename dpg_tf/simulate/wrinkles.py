@@ -4,11 +4,12 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 
-from dpg_tf.aus import ALL_AUS, MAX_LEVEL
+from dpg_tf.aus import DEFAULT_AUS, MAX_LEVEL
 from dpg_tf.simulate.canvas import X, Y, blur, curve, mirrored, noise, spot, step, stroke
+from dpg_tf.simulate.head import SIDE_WIDTH
 
 # The largest share of an AU's full relief that age leaves on a resting face.
-_ETCHED = {"AU01": 0.45, "AU02": 0.45, "AU04": 0.25, "AU06": 0.45, "AU12": 0.5, "AU15": 0.4}
+_ETCHED = {"AU01": 0.55, "AU02": 0.55, "AU04": 0.4, "AU06": 0.45, "AU12": 0.5, "AU15": 0.4}
 
 
 class Wrinkles:
@@ -25,12 +26,13 @@ class Wrinkles:
             self._rest += share * age * rng.random() * self._actions[au]
         self._onset = rng.uniform(0.8, 1.4)
 
-    def relief(self, levels: np.ndarray) -> np.ndarray:
-        """The skin's height on the chart, at these intensities of ALL_AUS."""
-        height = self._rest.copy()
-        for au, level in zip(ALL_AUS, levels, strict=True):
-            if level and au in self._actions:
-                height += float(level / MAX_LEVEL) ** self._onset * self._actions[au]
+    def relief(self, sides: np.ndarray) -> np.ndarray:
+        """The skin's height on the chart, at the left and right (2, M) levels of DEFAULT_AUS."""
+        height, is_left = self._rest.copy(), step(X / (2 * SIDE_WIDTH))
+        depths = ((sides.T / MAX_LEVEL) ** self._onset).tolist()
+        for au, (left, right) in zip(DEFAULT_AUS, depths, strict=True):
+            if (left or right) and au in self._actions:
+                height += (right + (left - right) * is_left) * self._actions[au]
         return height
 
     def _furrows(self, lines: list[np.ndarray], width: float, depth: float) -> np.ndarray:
@@ -88,7 +90,9 @@ class Wrinkles:
         nose = self._furrows(
             self._pair(*slants) + bridge[: rng.integers(1, 3)], 0.1, rng.uniform(0.03, 0.12)
         )
-        return {"AU06": cheek, "AU09": nose + self._nasolabial(-1.8, -0.1, 0.18)}
+        lids = self._furrows(self._pair([(2.1, 3.0), (3.2, 2.7), (4.5, 3.0)]), 0.07, 0.06)
+        cheek += self._nasolabial(-2.6, 0, rng.uniform(0, 0.12))
+        return {"AU06": cheek, "AU07": lids, "AU09": nose + self._nasolabial(-1.8, -0.1, 0.18)}
 
     def _nasolabial(self, end: float, out: float, depth: float) -> np.ndarray:
         """The fold from the nose wing down to the height `end`, with the cheek above it."""
@@ -106,7 +110,7 @@ class Wrinkles:
         outer = [(4.1, -1.8), (4.5, -3.3), (3.9, -5.2)]
         smile = self._nasolabial(rng.uniform(-5.5, -3.2), out, rng.uniform(0.12, 0.34))
         smile += self._furrows(self._pair(outer, wobble=0.15), 0.14, max(rng.normal(0, 0.09), 0))
-        smile -= rng.uniform(0.03, 0.2) * spot(2.65, -3.45, 0.3, 0.35)
+        smile -= rng.uniform(0.03, 0.3) * spot(2.65, -3.45, 0.3, 0.35)
         dimple = self._furrows(self._pair(bracket), 0.11, 0.16) - 0.2 * spot(2.9, -3.5, 0.45, 0.55)
         droop = self._furrows(
             self._pair([(2.3, -3.4), (2.9, -4.0), (3.2, -5.4)]), 0.16, rng.uniform(0, 0.1)
@@ -114,13 +118,18 @@ class Wrinkles:
         crease = self._line([(-1.9, -5.5), (-0.9, -4.8), (0.9, -4.8), (1.9, -5.5)])
         boss = spot(0, -6.3, 1.6, 0.9) * (0.2 + rng.uniform(0.015, 0.05) * noise(rng, 0.25))
         stretch = self._pair([(3.0, -2.6), (3.5, -3.9), (3.3, -5.6)], wobble=0.12)
+        pleats = rng.uniform(0.005, 0.03) * spot(0, -3.3, 1.8, 1.4) * noise(rng, 0.2, 6)
         return {
-            "AU10": self._nasolabial(rng.uniform(-3.4, -2.0), out, rng.uniform(0.16, 0.3)),
+            "AU10": self._nasolabial(rng.uniform(-3.4, -2.0), out, rng.uniform(0.16, 0.38)),
             "AU12": smile,
             "AU14": dimple,
             "AU15": droop + 0.12 * spot(2.2, -4.6, 0.6, 0.5),
             "AU17": boss + self._furrows([crease], 0.13, rng.uniform(0.06, 0.18)),
-            "AU20": self._furrows(stretch, 0.12, rng.uniform(0.04, 0.14)),
+            "AU18": pleats,
+            "AU20": self._furrows(stretch, 0.12, rng.uniform(0.04, 0.14))
+            + self._nasolabial(rng.uniform(-5.5, -3.5), out + 0.2, rng.uniform(0, 0.2)),
+            "AU23": 0.7 * pleats,
+            "AU24": 0.3 * boss,
         }
 
     def _permanent(self, age: float) -> np.ndarray:

@@ -1,60 +1,21 @@
-"""Random batches: single frames for the encoder, and streams of windows for the head.
-
-All augmentation happens here, in NumPy, so that it does not depend on the number of devices.
-"""
+"""Random batches for the head: streams of windows of cached features."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from dpg_tf.training.features import Features
 from dpg_tf.training.recipes import Recipe
 
 _LONGEST_STREAM = 64  # windows, on average
-# How faces differ at `identity` 1: standard deviations of build, and of skin and light.
-_STRETCH, _GAIN, _TINT, _GAMMA = 0.04, 0.15, 0.06, 0.2
 
 
 class Batch(NamedTuple):
     inputs: np.ndarray
     labels: np.ndarray
     continues: np.ndarray  # whether each item takes over the state of the batch before
-
-
-def frame_batches(
-    read: Callable[[np.ndarray], np.ndarray],
-    labels: np.ndarray,
-    rows: np.ndarray,
-    recipe: Recipe,
-    rng: np.random.Generator,
-) -> Iterator[Batch]:
-    """Randomly cut and altered crops of `rows`; `read` gives crops with their border."""
-    while True:
-        chosen = rng.choice(rows, recipe.encoder_batch)
-        crops = np.stack([_altered(crop, recipe, rng) for crop in read(chosen)])
-        yield Batch(crops, labels[chosen], np.zeros(len(chosen), bool))
-
-
-def _altered(crop: np.ndarray, recipe: Recipe, rng: np.random.Generator) -> np.ndarray:
-    """A random `size` square of the crop, perhaps mirrored, as if of a slightly other person."""
-    size, border, strength = recipe.size, recipe.border, recipe.identity
-    warp = np.eye(2) + rng.normal(0, _STRETCH * strength, (2, 2))
-    if recipe.mirror and rng.random() < 0.5:
-        warp[:, 0] *= -1
-    middle = np.full(2, (size - 1) / 2)
-    shift = middle + rng.integers(0, 2 * border + 1, 2) - warp @ middle
-    cut = cv2.warpAffine(
-        crop,
-        np.column_stack([warp, shift]),
-        (size, size),
-        flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-        borderMode=cv2.BORDER_REPLICATE,
-    )
-    gain, gamma, *tint = np.exp(rng.normal(0, [_GAIN, _GAMMA, _TINT, _TINT, _TINT]) * strength)
-    tones = np.linspace(0, 1, 256)[:, None, None] ** gamma * gain * np.array(tint)
-    return cv2.LUT(cut, np.rint(255 * tones.clip(0, 1)).astype(np.uint8))
 
 
 def streams(
@@ -65,23 +26,28 @@ def streams(
     A stream starts with a window around one of `rows`. At an end of its sequence it turns back,
     so it never crosses a gap, and a short clip or a photo still teaches a long, steady state.
     Streams restart at rates from every window to rarely, so that cold starts are learnt too.
+    With `slow_motion`, some play more slowly, and their rows are fractions.
     """
     count, window = recipe.head_batch, recipe.window
     restart = np.geomspace(1, 1 / _LONGEST_STREAM if recipe.carry_state else 1, count)
-    first = length = place = np.zeros(count, int)
+    starts, ends = (sequences.searchsorted(sequences[rows], side) for side in ("left", "right"))
+    # A photo says less about time than a row of a video does.
+    odds = np.cumsum(np.sqrt(np.minimum(ends - starts, window)))
+    streams = np.zeros((4, count))  # each one's first row, length, place and speed
     continues = np.zeros(count, bool)
     while True:
-        anchors = rng.choice(rows, count)
-        starts, ends = (sequences.searchsorted(sequences[anchors], s) for s in ("left", "right"))
-        latest = np.maximum(ends - starts - window, 0)
-        around = (anchors - starts - rng.integers(window, size=count)).clip(0, latest)
-        first = np.where(continues, first, starts)
-        length = np.where(continues, length, ends - starts)
-        place = np.where(continues, place + window, around)
+        anchors = odds.searchsorted(rng.random(count) * odds[-1])
+        first, length = starts[anchors], (ends - starts)[anchors]
+        around = rows[anchors] - first - rng.integers(window, size=count)
+        speed = float(recipe.slow_motion) ** -rng.random(count)
+        fresh = [first, length, around.clip(0, np.maximum(length - window, 0)), speed]
+        first, length, place, speed = streams = np.where(continues, streams, fresh)
 
         there_and_back = 2 * length[:, None]
-        steps = (place[:, None] + np.arange(window)) % there_and_back
-        yield first[:, None] + np.minimum(steps, there_and_back - 1 - steps), continues
+        steps = (place[:, None] + speed[:, None] * np.arange(window)) % there_and_back
+        steps = np.minimum(steps, there_and_back - 1 - steps).clip(0, length[:, None] - 1)
+        yield first[:, None] + steps, continues
+        place += speed * window
         continues = rng.random(count) >= restart
 
 
@@ -90,19 +56,34 @@ def window_batches(
     labels: np.ndarray,
     windows: Iterator[tuple[np.ndarray, np.ndarray]],
     identities: np.ndarray,
+    jitter: float,
     rng: np.random.Generator,
 ) -> Iterator[Batch]:
     """The features of `windows`. Each stream keeps one random view and one made-up identity.
 
-    An identity is a random mix of the (S, M, F) `identities`, added to every frame.
+    An identity is a random mix of the (S, M, F) `identities`, added to every frame. `jitter` adds
+    to each frame some of the encoder's own error: the gap between the views of a random face.
     """
     views, mixes = np.zeros(1, int), np.zeros((1, len(identities)), np.float32)
+    strengths = np.zeros(1, np.float32)
     for rows, continues in windows:
         count = len(rows)
         views = np.where(continues, views, rng.integers(features.views, size=count))
         drawn = rng.standard_normal((count, len(identities)), np.float32)
         mixes = np.where(continues[:, None], mixes, drawn)
-        inputs = features.read(rows, views[:, None])
+        inputs = _interpolate(partial(features.read, views=views[:, None]), rows)
         if len(identities):
             inputs += np.tensordot(mixes, identities, 1)[:, None]
-        yield Batch(inputs, labels[rows], continues)
+        if jitter:
+            strengths = np.where(continues, strengths, jitter * rng.random(count, np.float32))
+            others = rng.integers(len(labels), size=rows.shape)
+            errors = features.read(others, features.views - 1) - features.read(others)
+            inputs += strengths[:, None, None, None] * errors
+        yield Batch(inputs, _interpolate(labels.__getitem__, rows), continues)
+
+
+def _interpolate(read: Callable[[np.ndarray], np.ndarray], rows: np.ndarray) -> np.ndarray:
+    values = read(rows.astype(int))
+    if (shares := (rows % 1).astype(np.float32)).any():
+        values += np.einsum("st,st...->st...", shares, read(np.ceil(rows).astype(int)) - values)
+    return values

@@ -18,22 +18,22 @@ class Features:
 
     def __init__(self, paths: Sequence[Path]) -> None:
         mapped = [np.load(path, mmap_mode="r") for path in paths]
-        self._files = [(file.filename, file.offset, file.shape) for file in mapped]
+        self._files = [(file.filename, file.dtype, file.offset, file.shape) for file in mapped]
         self.views = mapped[0].shape[1]
 
     def read(self, rows: np.ndarray, views: np.ndarray | int = 0) -> np.ndarray:
         """(*rows.shape, M, F). The files are mapped afresh, so that no pages stay resident."""
         parts = [
-            np.memmap(path, np.float32, "r", offset, shape)[rows, views]
-            for path, offset, shape in self._files
+            np.memmap(path, dtype, "r", offset, shape)[rows, views]
+            for path, dtype, offset, shape in self._files
         ]
         return np.concatenate(parts, axis=-2) if len(parts) > 1 else np.asarray(parts[0])
 
 
-def write_features(path: Path, chunks: Chunks, shape: tuple[int, ...]) -> None:
-    """Stream consecutive chunks of a float32 array of `shape` into an .npy file."""
-    header = {"descr": "<f4", "fortran_order": False, "shape": shape}
+def write_features(path: Path, chunks: Chunks, shape: tuple[int, ...], dtype: str = "<f4") -> None:
+    """Stream consecutive chunks of an array of `shape` into an .npy file."""
+    header = {"descr": dtype, "fortran_order": False, "shape": shape}
     with atomic_file(path) as draft, draft.open("wb") as file:
         np.lib.format.write_array_header_1_0(file, header)
         for chunk in chunks:
-            file.write(chunk.astype("<f4").tobytes())
+            file.write(chunk.astype(dtype).tobytes())

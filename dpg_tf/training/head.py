@@ -1,27 +1,32 @@
 """The second stage: train the DPG head on cached features, and run it over whole sequences."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from keras import ops
 
 from dpg_tf.aus import MAX_LEVEL
+from dpg_tf.inference.sequences import state_ids
 from dpg_tf.models.dpg import advance, build_dpg
 from dpg_tf.training.batches import Batch, streams, window_batches
 from dpg_tf.training.devices import Devices
 from dpg_tf.training.examples import Examples
 from dpg_tf.training.features import Features
-from dpg_tf.training.forgetting import advance_twice, forgetful
+from dpg_tf.training.memory_penalty import advance_twice, with_memory_penalty
 from dpg_tf.training.job import Job
 from dpg_tf.training.loop import Task
-from dpg_tf.training.losses import IntensityLoss, level_weights
+from dpg_tf.training.losses import IntensityLoss, Loss, Tensor, Total, level_weights
 
 Graphs = tuple[list, list[float]]  # adjacencies and probabilities, as plain data
 
 _CHUNK = 32  # time steps per call, when only predicting
+_PHOTO_SHARE = 0.4
+_FAINT = 1 / 6  # levels up to about this are magnified
 
 
-class Head:
+class TrainedHead:
     """A `build_dpg` model on the training devices."""
 
     def __init__(self, job: Job, graphs: Graphs, devices: Devices) -> None:
@@ -32,21 +37,40 @@ class Head:
         self._state_size = 2 * self._n_aus * recipe.units
         self._advance = devices.spread(lambda features, state: advance(self.model, features, state))
 
-    def task(self, name: str, examples: Examples, features: Features, fine_tuning: bool) -> Task:
+    def task(
+        self,
+        name: str,
+        examples: Examples,
+        features: Features,
+        fine_tuning: bool,
+        photos: tuple[Features, np.ndarray] | None = None,
+    ) -> Task:
+        """`photos` are the features and pseudo-labels of unlabelled faces, to be held still."""
         recipe, labels = self._recipe, examples.labels
         rows, held_out = examples.labelled_rows(False), np.flatnonzero(examples.held_out)
-        loss = IntensityLoss(level_weights(labels[rows], recipe.rebalance), recipe.concordance)
+        weights = level_weights(labels[rows], recipe.rebalance)
+        loss = IntensityLoss(weights, recipe.concordance, recipe.traces)
+        steady = _with_steadiness(loss, recipe.traces) if recipe.jitter else loss
 
         faces = neutral_faces(examples, features, ~examples.held_out & bool(recipe.identity))
         if len(faces):  # scaled so that a standard normal mix varies as the subjects do
             faces = (faces - faces.mean(axis=0)) * recipe.identity / len(faces) ** 0.5
 
+        sources = [(features, labels, examples.sequences, rows, recipe.head_batch)]
+        if photos:
+            alone, share = np.arange(len(photos[1])), round(_PHOTO_SHARE * recipe.head_batch)
+            sources = [(*sources[0][:-1], recipe.head_batch - share), (*photos, alone, alone, share)]
+
         def batches(rng: np.random.Generator) -> Iterator[Batch]:
-            windows = streams(examples.sequences, rows, recipe, rng)
-            return window_batches(features, labels, windows, faces, rng)
+            parts = []
+            for cached, levels, sequences, anchors, count in sources:
+                windows = streams(sequences, anchors, replace(recipe, head_batch=count), rng)
+                parts.append(window_batches(cached, levels, windows, faces, recipe.jitter, rng))
+            for joined in zip(*parts, strict=True):
+                yield Batch(*map(np.concatenate, zip(*joined, strict=True)))
 
         def validate() -> float:
-            predictions = self.predict(features, held_out, examples.sequences[held_out])
+            predictions = self.predict(features, held_out, state_ids(examples.table.iloc[held_out]))
             return float(loss(labels[held_out], predictions))
 
         return Task(
@@ -54,7 +78,7 @@ class Head:
             self.model,
             partial(advance_twice if recipe.carry_state else advance, self.model),
             batches,
-            forgetful(loss) if recipe.carry_state else loss,
+            with_memory_penalty(steady) if recipe.carry_state else steady,
             validate if len(held_out) else None,
             recipe.head_steps(len(rows)),
             recipe.head_rate,
@@ -78,6 +102,17 @@ class Head:
                 intensities, state = self._advance(features.read(rows[places]), state)
                 predictions[places[inside]] = intensities[inside]
         return predictions.clip(0, MAX_LEVEL)
+
+
+def _with_steadiness(loss: Loss, traces: float) -> Loss:
+    """Add the error of each step's change, against flicker, and of the faintest levels."""
+
+    def steady(labels: Tensor, predicted: Tensor, total: Total) -> Tensor:
+        changes = IntensityLoss()(ops.diff(labels, axis=1), ops.diff(predicted, axis=1), total)
+        faint = IntensityLoss()(ops.tanh(labels / _FAINT), ops.tanh(predicted / _FAINT), total)
+        return loss(labels, predicted, total) + changes + traces / 2 * faint
+
+    return steady
 
 
 def neutral_faces(examples: Examples, features: Features, among: np.ndarray) -> np.ndarray:

@@ -12,14 +12,20 @@ import numpy as np
 import pandas as pd
 
 from dpg_tf.data.cache import fingerprint
+from dpg_tf.data.crops import load_crops
 from dpg_tf.data.footage import stamp
 from dpg_tf.data.table import clean_table, landmarks, read_table
 from dpg_tf.errors import InputError
+from dpg_tf.files import sha256
 from dpg_tf.graphs.score import MAX_AUS
-from dpg_tf.labels import Problems, au_columns
-from dpg_tf.models.info import INFO_FILE, ModelInfo, model_folder, read_info, sha256
+from dpg_tf.inference.sources import Inputs
+from dpg_tf.labels import UNNAMED, Problems, au_columns
+from dpg_tf.models.info import INFO_FILE, ModelInfo, model_folder, read_info
+from dpg_tf.models.subjects import recording_name
 from dpg_tf.training.examples import Examples, near_labels
+from dpg_tf.training.frames import CropSource
 from dpg_tf.training.recipes import Recipe, choose_recipe
+from dpg_tf.training.unlabelled import footage_table
 
 log = logging.getLogger(__name__)
 
@@ -36,8 +42,11 @@ class Options:
     init: str | Path | None = None
     weights: str | Path | None = None
     settings: dict[str, Any] | None = None
+    unlabelled: Inputs | None = None
 
     def __post_init__(self) -> None:
+        if self.unlabelled and (self.chosen.on_landmarks or self.chosen.per_au):
+            raise InputError("Unlabelled footage needs a recipe with one backbone, on pixels.")
         if self.weights and not Path(self.weights).is_file():
             raise InputError(f"{self.weights}: there is no such weights file.")
         if self.weights and (self.chosen.on_landmarks or not self.chosen.pretrained):
@@ -55,7 +64,8 @@ class Options:
     @cached_property
     def chosen(self) -> Recipe:
         start = self.start.architecture if self.start else None
-        return choose_recipe(self.recipe, self.features, start, self.settings or {})
+        made_with = self.start.recipe.get("name") if self.start else None
+        return choose_recipe(self.recipe, self.features, start, self.settings or {}, made_with)
 
 
 @dataclass(frozen=True)
@@ -75,15 +85,28 @@ class Job:
         if not 0 <= seed < _SEEDS:
             raise InputError(f"seed must be from 0 to {_SEEDS - 1}; got {seed}.")
         self.options, self.recipe, self.seed = options, options.chosen, seed
+        self.source = UNNAMED if isinstance(table, pd.DataFrame) else str(table)
+        self.table, key = self._read(table)
+        self.unlabelled = footage_table(options.unlabelled) if options.unlabelled else None
+        self.inputs_key = fingerprint(
+            key,
+            None if self.unlabelled is None else table_key(self.unlabelled, self.recipe),
+            seed,
+            sha256(options.init_folder / INFO_FILE) if options.init else None,
+            sha256(Path(options.weights)) if options.weights else None,
+        )
+        self.key = fingerprint(self.inputs_key, asdict(self.recipe))
+
+    def _read(self, table: str | Path | pd.DataFrame) -> tuple[pd.DataFrame, str]:
+        """The rows to train on, and a key to them and their pictures."""
         videos = not self.recipe.on_landmarks
         if isinstance(table, pd.DataFrame):
-            self.source, table = "label table", clean_table(table, videos=videos)
+            table = clean_table(table, videos=videos)
         else:
-            self.source, table = str(table), read_table(table, videos=videos)
+            table = read_table(table, videos=videos)
         self._check(table)
-        self.table = near_labels(table, self.recipe.window)
-        self.inputs_key = self._fingerprint_inputs()
-        self.key = fingerprint(self.inputs_key, asdict(self.recipe))
+        table = near_labels(table, self.recipe.window)
+        return table, table_key(table, self.recipe)
 
     def _check(self, table: pd.DataFrame) -> None:
         problems, aus = Problems(self.source), au_columns(table)
@@ -102,14 +125,26 @@ class Job:
                 problems.add(f"has {points} landmarks, and the model to fine-tune takes {size}")
         problems.raise_any()
 
-    def _fingerprint_inputs(self) -> str:
-        init, weights = self.options.init, self.options.weights
-        return fingerprint(
-            table_key(self.table, self.recipe),
-            self.seed,
-            sha256(self.options.init_folder / INFO_FILE) if init else None,
-            sha256(Path(weights)) if weights else None,
-        )
+    def faces(self) -> tuple[CropSource, np.ndarray | None]:
+        """The crop of each row of the table, and the asymmetry of its AUs if that is known."""
+        return load_crops(self.table, self.recipe.size, self.recipe.border), None
+
+    def graph_labels(self, table: pd.DataFrame) -> pd.DataFrame:
+        """What the graphs learn from, out of the examples' `table`."""
+        return table[["subject", "video", "frame", *au_columns(table)]]
+
+    def age_groups(self) -> np.ndarray | None:
+        """Of each unlabelled row, from 0 for the youngest, if that is known."""
+        return None
+
+    def names(self, table: pd.DataFrame) -> list[str]:
+        """The subjects of some rows, whom a test of the model must leave out."""
+        return table["subject"].unique().tolist()
+
+    def recordings(self) -> list[str]:
+        """Likewise, the unlabelled footage."""
+        videos = [] if self.unlabelled is None else self.unlabelled["video"].unique()
+        return list(map(recording_name, videos))
 
     def examples(self, found: np.ndarray) -> Examples:
         """The rows that `found` marks as showing a face. Says what training will make of them."""

@@ -2,7 +2,7 @@
 
 A network that reads shapes directly memorises a few dozen faces. These regressions do not, and
 the head is trained on their predictions for subjects that they left out, so it learns how far to
-trust them on a stranger. The saved encoder averages the folds, and so has learnt from everyone.
+trust them on a new person. The saved encoder averages the folds, and so has learnt from everyone.
 """
 
 import logging
@@ -23,7 +23,7 @@ from dpg_tf.training.examples import FEWEST_TO_HOLD_OUT, thinned
 from dpg_tf.training.features import Chunks, Features, write_features
 from dpg_tf.training.job import Job, table_key
 from dpg_tf.training.ridge import Design, fit_ridge
-from dpg_tf.training.transfer import Donor
+from dpg_tf.training.transfer import BaseModel
 from dpg_tf.training.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -36,12 +36,12 @@ _CHUNK = 4096
 class LandmarkStage:
     """Even features are linear in the shape, and odd ones use the rectified units too."""
 
-    name = "Ridge"
+    name, asymmetry = "Ridge", None
 
-    def __init__(self, job: Job, workspace: Workspace, donor: Donor | None) -> None:
-        self._job, self._workspace, self._donor = job, workspace, donor
+    def __init__(self, job: Job, workspace: Workspace, base: BaseModel | None) -> None:
+        self._job, self._workspace, self._base = job, workspace, base
         points = landmarks(job.table)
-        given = donor.info.mean_shape if donor else None
+        given = base.info.mean_shape if base else None
         with naming_source(job.source):
             self.mean_shape = shapes.mean_shape(points) if given is None else given
         aligned, found = shapes.encoder_inputs(points, self.mean_shape)
@@ -55,6 +55,9 @@ class LandmarkStage:
         if not self._workspace.has(path):
             self._workspace.devices.from_chief(lambda: self._train(path))
         return Features([path])
+
+    def unlabelled(self) -> None:
+        """Only pixels learn from unlabelled footage."""
 
     def features(self, table: pd.DataFrame) -> tuple[Features, np.ndarray]:
         """The features of the rows that show a face, and which rows those are."""
@@ -105,8 +108,8 @@ class LandmarkStage:
         encoder = build_encoder(self.architecture, len(examples.aus), pretrained=False)
         heads = encoder.get_layer("heads")
         heads.set_weights([np.zeros(weight.shape) for weight in heads.weights])
-        if self._donor:
-            self._donor.fill_encoder(encoder, examples.aus)
+        if self._base:
+            self._base.fill_encoder(encoder, examples.aus)
         else:
             self._lay_basis(encoder)
         expand = keras.Model(encoder.input, encoder.get_layer("basis").output)

@@ -1,4 +1,4 @@
-"""The paper's loss and its two remedies, in keras.ops, so that any backend can use them."""
+"""The paper's loss and its remedies, in keras.ops, so that any backend can use them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -38,14 +38,17 @@ class IntensityLoss:
     """Eq. 10, masked, with optional rebalancing and a concordance term. `model.compile` takes it.
 
         loss = sum over AUs of  mean(w(y) * (y - p)^2)  +  concordance * (1 - CCC(y, p))
+                                +  traces * mean((tanh y - tanh p)^2)
 
     Labels `y` and predictions `p` are (..., M). NaN marks an unknown label, and each AU's mean
     and concordance correlation (Lin, 1989) run over its known labels in the batch. With the
-    defaults and no NaN, this is Eq. 10. `weights` comes from `level_weights`.
+    defaults and no NaN, this is Eq. 10. `weights` comes from `level_weights`. The last term
+    magnifies the low levels, so that a trace of an AU stands out from a resting face.
     """
 
     weights: np.ndarray | None = None
     concordance: float = 0.0
+    traces: float = 0.0
 
     def __call__(self, y_true: Tensor, y_pred: Tensor, total: Total = lambda sums: sums) -> Tensor:
         n_aus = y_pred.shape[-1]
@@ -56,7 +59,7 @@ class IntensityLoss:
 
         terms = [
             ops.cast(known, "float32"),
-            self._weigh(y) * (y - p) ** 2,
+            self._weigh(y) * (y - p) ** 2 + self.traces * (ops.tanh(y) - ops.tanh(p)) ** 2,
             y,
             p,
             y * p,
@@ -74,3 +77,13 @@ class IntensityLoss:
             return 1.0
         levels = ops.cast(ops.clip(ops.round(y), 0, MAX_LEVEL), "int32")
         return ops.sum(ops.one_hot(levels, LEVELS) * self.weights, axis=-1)
+
+
+def with_asymmetry(loss: Loss) -> Loss:
+    """For (..., 2 M) values: `loss` on the M levels, and the squared error of their asymmetry."""
+
+    def both(y_true: Tensor, y_pred: Tensor, total: Total) -> Tensor:
+        levels, sides = zip(*(ops.split(y, 2, axis=-1) for y in (y_true, y_pred)), strict=True)
+        return loss(*levels, total) + IntensityLoss()(*sides, total)
+
+    return both

@@ -7,10 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from dpg_tf.data.crop_cache import crop_job
 from dpg_tf.errors import InputError
+from dpg_tf.inference.sources import Inputs
+from dpg_tf.models.folder import check_destination
 from dpg_tf.models.info import INFO_FILE
 from dpg_tf.quiet import load_tensorflow
-from dpg_tf.training.forecast import announce_cpu_time
+from dpg_tf.training.cpu_time import announce_cpu_time
 from dpg_tf.training.job import Job, Options
 
 if TYPE_CHECKING:
@@ -19,6 +22,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
+@crop_job()
 def train(
     table: str | Path | pd.DataFrame,
     out: str | Path,
@@ -28,6 +32,7 @@ def train(
     init: str | Path | None = None,
     weights: str | Path | None = None,
     settings: dict[str, Any] | None = None,
+    unlabelled: Inputs | None = None,
     seed: int = 0,
     overwrite: bool = False,
     strategy: "tf.distribute.Strategy | None" = None,
@@ -37,15 +42,16 @@ def train(
     The same call resumes a run that was stopped, and leaves a finished one alone.
 
     Args:
-        recipe: "paper", "shared" or "fast". None is `fast`, or follows the model of `init`.
+        recipe: "paper", "shared", "fast" or "default". None is `fast`, or follows the model of `init`.
         features: "pixels" or "landmarks". None is pixels, or follows the model of `init`.
         init: A model folder to fine-tune, or "default" for the packaged one.
         weights: A local copy of the backbone's ImageNet weights, in place of the download.
         settings: Changes to the recipe, such as {"encoder_epochs": 8}.
+        unlabelled: Videos, photos, folders or globs with no coding, to learn from as well.
         overwrite: Replace another model in `out`.
         strategy: By default the cluster in TF_CONFIG, or else all local GPUs, or else the CPU.
     """
-    job = Job(table, Options(recipe, features, init, weights, settings), seed)
+    job = Job(table, Options(recipe, features, init, weights, settings, unlabelled), seed)
     out = Path(out)
     work = out.resolve().parent / f"{out.resolve().name}.dpg-work"
 
@@ -71,8 +77,6 @@ def train(
 
 def already_trained(job: Job, out: Path, overwrite: bool) -> bool:
     """Whether `out` holds this job's model. Anything else that must not be replaced is refused."""
-    from dpg_tf.models.store import check_destination
-
     if not overwrite and job.is_done(out):
         log.info("%s is already trained, from the same data and settings; it is left alone.", out)
         return True

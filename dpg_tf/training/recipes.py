@@ -5,14 +5,18 @@ from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
 from dpg_tf.errors import InputError
-from dpg_tf.models.info import Architecture
+from dpg_tf.models.encoders import Architecture, encoder_for
 
 FEATURES = ("pixels", "landmarks")
 
 # An epoch counts as at least this many frames, or a small table would get too few steps to learn.
 _ENCODER_EPOCH, _HEAD_EPOCH = 1_200, 20_000
 _SMALLEST_CROP = 32
-_MAY_BE_ZERO = ("margin", "border", "concordance", "rebalance", "identity", "held_out")
+_SHARES = ("shift", "occlusion", "splice")
+_MAY_BE_ZERO = (
+    *("margin", "border", "concordance", "rebalance", "identity", "held_out"),
+    *("distortion", "traces", "jitter", "frozen_stages", *_SHARES),
+)
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,7 @@ class Recipe:
     pretrained: bool = True
     # The first stage, on single frames.
     border: int = 8
+    shift: float = 1.0
     encoder_epochs: float = 4.0
     encoder_batch: int = 16
     encoder_rate: float = 1e-3
@@ -47,13 +52,32 @@ class Recipe:
     mirror: bool = True
     carry_state: bool = True
     held_out: float = 0.15
+    # The remedies for the gap between rendered and real faces, and for covered ones.
+    distortion: float = 0.0
+    occlusion: float = 0.0
+    splice: float = 0.0
+    traces: float = 0.0
+    jitter: float = 0.0
+    slow_motion: float = 1.0
+    frozen_stages: int = 0
+    # Learning from unlabelled footage.
+    teacher_epochs: float = 5.0
+    student_epochs: float = 8.0
+    rounds: int = 1
 
     def __post_init__(self) -> None:
         for field in fields(self):
             _check_setting(field.name, getattr(self, field.name), field.type)
+        for name in _SHARES:
+            if getattr(self, name) > 1:
+                raise InputError(f"{name} is a share, up to 1; got {getattr(self, name)}.")
+        if self.slow_motion < 1:
+            raise InputError(f"slow_motion must be at least 1; got {self.slow_motion}.")
+        if self.frozen_stages and (self.encoder != "mobilenet" or self.frozen_stages > 4):
+            raise InputError(f"frozen_stages counts up to 4 of MobileNet's; got {self.frozen_stages}.")
         if self.held_out > 0.5:
             raise InputError(f"held_out is a share of subjects, up to 0.5; got {self.held_out}.")
-        if self.architecture.encoder != "landmarks" and self.size < _SMALLEST_CROP:
+        if not self.on_landmarks and self.size < _SMALLEST_CROP:
             raise InputError(f"size must be at least {_SMALLEST_CROP} pixels; got {self.size}.")
 
     @property
@@ -62,16 +86,18 @@ class Recipe:
 
     @property
     def on_landmarks(self) -> bool:
-        return self.encoder == "landmarks"
+        return not encoder_for(self.architecture).reads_pixels
 
     @property
     def encoder_settings(self) -> dict[str, Any]:
         """What the first stage depends on, so that a change to the head does not repeat it."""
-        later = ("name", "units", "carry_state", "head_epochs", "head_batch", "head_rate")
+        later = ("name", "units", "carry_state", "jitter", "slow_motion")
+        later += ("head_epochs", "head_batch", "head_rate")
         return {name: value for name, value in asdict(self).items() if name not in later}
 
-    def encoder_steps(self, frames: int) -> int:
-        return math.ceil(self.encoder_epochs * max(frames, _ENCODER_EPOCH) / self.encoder_batch)
+    def encoder_steps(self, frames: int, epochs: float | None = None) -> int:
+        epochs = epochs or self.encoder_epochs
+        return math.ceil(epochs * max(frames, _ENCODER_EPOCH) / self.encoder_batch)
 
     def head_steps(self, frames: int) -> int:
         per_step = self.head_batch * self.window
@@ -116,19 +142,45 @@ PAPER = Recipe(
     carry_state=False,
     held_out=0.0,
 )
-RECIPES = {recipe.name: recipe for recipe in (PAPER, SHARED, FAST)}
+DEFAULT = replace(
+    FAST,
+    name="default",
+    margin=16,
+    shift=0.4,
+    encoder_batch=32,
+    encoder_rate=1.5e-3,
+    head_batch=48,
+    concordance=0.4,
+    rebalance=0.0,
+    identity=0.0,
+    distortion=1.0,
+    occlusion=0.1,
+    splice=0.08,
+    traces=2.0,
+    jitter=0.5,
+    slow_motion=8.0,
+    frozen_stages=2,
+    held_out=0.08,
+)
+RECIPES = {recipe.name: recipe for recipe in (PAPER, SHARED, FAST, DEFAULT)}
 
 _LANDMARK_NETWORK = {"encoder": "landmarks", "per_au": False, "feature_dim": 2}
+_LANDMARK_NETWORK |= {"margin": 0, "frozen_stages": 0}
 _LANDMARK_REMEDIES = {"units": 16, "head_batch": 64, "concordance": 20.0, "identity": 0.5}
 _FINE_TUNING_RATE = 0.2
 
 
 def choose_recipe(
-    name: str | None, features: str | None, start: Architecture | None, settings: dict[str, Any]
+    name: str | None,
+    features: str | None,
+    start: Architecture | None,
+    settings: dict[str, Any],
+    made_with: str | None = None,
 ) -> Recipe:
     """The named recipe, adapted to landmarks and to a model to start from, then to `settings`.
 
-    Whatever is None follows the model to start from, or else is `fast` on pixels.
+    Whatever is None follows the model to start from and the recipe that it was `made_with`, or
+    else is `fast` on pixels.
     """
     if name not in (None, *RECIPES):
         raise InputError(f"recipe must be one of {', '.join(RECIPES)}; got {name!r}.")
@@ -138,8 +190,8 @@ def choose_recipe(
     if unknown := sorted(settings.keys() - known):
         raise InputError(f"{unknown[0]!r} is not a setting. The settings: {', '.join(known)}.")
 
-    recipe = RECIPES[name] if name else _recipe_of(start)
-    if features == "landmarks" or (not features and start and start.encoder == "landmarks"):
+    recipe = RECIPES.get(name or made_with or "") or _recipe_of(start)
+    if features == "landmarks" or (not features and start and not encoder_for(start).reads_pixels):
         changes: dict[str, Any] = _LANDMARK_NETWORK | (
             {} if recipe is PAPER else _LANDMARK_REMEDIES
         )
@@ -164,4 +216,4 @@ def choose_recipe(
 def _recipe_of(start: Architecture | None) -> Recipe:
     if start and start.per_au:
         return PAPER
-    return SHARED if start and start.encoder == "resnet50" else FAST
+    return SHARED if start and encoder_for(start).large else FAST

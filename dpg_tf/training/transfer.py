@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import keras
+import numpy as np
 
 from dpg_tf.models.network import backbones
 from dpg_tf.models.store import load_model
 
 
-class Donor:
+class BaseModel:
     """The model to start from. An AU that it lacks keeps its fresh weights."""
 
     def __init__(self, folder: Path) -> None:
@@ -30,6 +31,11 @@ class Donor:
         theirs = self._network.head
         common = theirs.get_layer("lstm").cell.graph_conv.kernel
         self._copy(theirs, head, aus, [weight for weight in theirs.weights if weight is not common])
+
+    def asymmetry(self, aus: Sequence[str]) -> np.ndarray:
+        """The (M, F) kernel of each AU's sides; zeros where the model has none."""
+        known = {} if self.info.asymmetry is None else dict(zip(self.info.aus, self.info.asymmetry, strict=True))
+        return np.array([known.get(au, np.zeros(self.info.feature_shape[1])) for au in aus])
 
     def _copy(
         self, source: keras.Model, target: keras.Model, aus: Sequence[str], by_au: list

@@ -4,17 +4,16 @@ import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-import dpg_tf
-from dpg_tf.data.cache import fingerprint
+from dpg_tf.data.cache import code_key, fingerprint
 from dpg_tf.errors import DpgError
-from dpg_tf.models.info import sha256
 from dpg_tf.training.devices import Devices
 from dpg_tf.training.features import Chunks, write_features
+
+_TRAINER = "dpg_tf.training.run"
 
 
 @dataclass(frozen=True)
@@ -25,7 +24,7 @@ class Workspace:
     def path(self, name: str, *inputs: object) -> Path:
         """Where to keep `name` when it is made from `inputs` by this code: never a stale file."""
         stem, suffix = name.rsplit(".", 1)
-        return self.folder / f"{stem}-{fingerprint(_code(), *inputs)[:16]}.{suffix}"
+        return self.folder / f"{stem}-{fingerprint(code_key(_TRAINER), *inputs)[:16]}.{suffix}"
 
     def logs(self, checkpoint: Path) -> Path:
         return self.folder / "logs" / checkpoint.stem
@@ -33,13 +32,20 @@ class Workspace:
     def has(self, path: Path) -> bool:
         return self.devices.from_chief(path.exists)
 
-    def keep_features(self, path: Path, chunks: Chunks, shape: tuple[int, ...]) -> None:
+    def keep_features(self, path: Path, chunks: Chunks, shape: tuple[int, ...], dtype: str = "<f4") -> None:
         """Every worker helps to compute the chunks, and the chief writes them."""
+        chunks = self._with_progress(chunks, path.stem.rpartition("-")[0], shape[0])
         if self.devices.is_chief:
-            write_features(path, chunks, shape)
+            write_features(path, chunks, shape, dtype)
         else:
             _exhaust(chunks)
         self.has(path)  # waits for the chief
+
+    def _with_progress(self, chunks: Chunks, name: str, total: int) -> Chunks:
+        with self.devices.progress_bar(f"{name} features", total, "frame") as bar:
+            for chunk in chunks:
+                yield chunk
+                bar.update(len(chunk))
 
 
 def _exhaust(items: Iterable[object]) -> None:
@@ -68,12 +74,3 @@ def open_workspace(folder: Path, devices: Devices) -> Iterator[Workspace]:
         yield Workspace(shared, devices)
     finally:
         lock.release()
-
-
-@cache
-def _code() -> str:
-    package = Path(dpg_tf.__file__).parent
-    files = [
-        path for name in ("layers", "models", "training") for path in package.glob(f"{name}/*.py")
-    ]
-    return fingerprint(dpg_tf.__version__, [sha256(path) for path in sorted(files)])

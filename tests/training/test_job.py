@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from dpg_tf.errors import InputError
-from dpg_tf.training.forecast import announce_cpu_time
+from dpg_tf.training.cpu_time import announce_cpu_time
 from dpg_tf.training.job import Job, Options
 from tests.training.tables import landmark_table, sample_table
 

@@ -21,7 +21,7 @@ def advance_twice(head: keras.Model, features: Tensor, state: Tensor) -> tuple[T
     return ops.stack(ops.split(predicted, 2)), ops.split(after, 2)[0]
 
 
-def forgetful(loss: Loss) -> Loss:
+def with_memory_penalty(loss: Loss) -> Loss:
     """`loss` for the predictions of `advance_twice`, plus their late differences.
 
     The first step from the empty state counts too, since it is all that a photo gets.

@@ -3,7 +3,7 @@ import pytest
 
 from dpg_tf import build_dpg
 from dpg_tf.models.dpg import advance
-from dpg_tf.training.forgetting import advance_twice, forgetful
+from dpg_tf.training.memory_penalty import advance_twice, with_memory_penalty
 from dpg_tf.training.losses import IntensityLoss
 
 
@@ -20,4 +20,4 @@ def test_a_window_runs_from_its_state_and_from_an_empty_one():
 def test_only_the_first_and_the_late_steps_of_the_fresh_run_count(step, expected):
     labels, predicted = np.zeros((1, 8, 1), "f"), np.zeros((2, 1, 8, 1), "f")
     predicted[1, 0, step] = 2
-    assert float(forgetful(IntensityLoss())(labels, predicted, lambda x: x)) == expected
+    assert float(with_memory_penalty(IntensityLoss())(labels, predicted, lambda x: x)) == expected

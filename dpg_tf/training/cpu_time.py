@@ -4,14 +4,14 @@ import logging
 from collections.abc import Sequence
 
 from dpg_tf.labels import au_columns
+from dpg_tf.models.encoders import encoder_for
 from dpg_tf.models.runner import usable_cores
 from dpg_tf.training.job import Job
 from dpg_tf.training.recipes import RECIPES, Recipe
 
 log = logging.getLogger(__name__)
 
-# Seconds of one server core for a 112-pixel crop: to train on it, and only to encode it.
-_CROP_SECONDS = {"resnet50": (0.2, 0.033), "mobilenet": (0.03, 0.005)}
+_QUICKER = {"paper": ("shared", "fast"), "shared": ("fast",)}
 _OVERHEAD_SECONDS = 60  # building, tracing and saving one backbone
 
 
@@ -21,19 +21,21 @@ def announce_cpu_time(jobs: Sequence[Job]) -> None:
         return
     time = _duration(_seconds(recipe, jobs))
     log.info("There is no GPU: on this CPU, `%s` will take roughly %s.", recipe.name, time)
-    names = list(RECIPES)  # slowest first
-    for name in names[names.index(recipe.name) + 1 :]:
+    for name in _QUICKER.get(recipe.name, ()):
         time = _duration(_seconds(RECIPES[name], jobs))
         log.info("  --recipe %s would take roughly %s.", name, time)
 
 
 def _seconds(recipe: Recipe, jobs: Sequence[Job]) -> float:
-    (training, encoding), total = _CROP_SECONDS[recipe.encoder], 0.0
+    (training, encoding), total = encoder_for(recipe.architecture).cpu_seconds, 0.0
     for job in jobs:
         frames = len(job.table)
         work = training * recipe.encoder_steps(frames) * recipe.encoder_batch
+        if job.options.unlabelled:
+            steps = recipe.encoder_steps(frames, recipe.student_epochs)
+            work += training * recipe.rounds * steps * recipe.encoder_batch
         work += encoding * frames * (1.5 + recipe.mirror)  # a test set is about half as large
-        backbone = work * (recipe.size / 112) ** 2 / usable_cores() + _OVERHEAD_SECONDS
+        backbone = work / usable_cores() + _OVERHEAD_SECONDS
         total += backbone * (len(au_columns(job.table)) if recipe.per_au else 1)
     return total
 

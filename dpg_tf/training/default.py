@@ -1,0 +1,116 @@
+"""The default model's data: rendered people for the labels, and real photos with none."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dpg_tf.data.cache import code_key, fingerprint
+from dpg_tf.data.crop_cache import crop_job
+from dpg_tf.errors import InputError
+from dpg_tf.models.folder import check_destination
+from dpg_tf.training.devices import Devices
+from dpg_tf.training.run import Run
+from dpg_tf.training.workspace import open_workspace
+from dpg_tf.data.crops import Crops, load_crops
+from dpg_tf.simulate import corpus
+from dpg_tf.simulate.corpus import Corpus, Script
+from dpg_tf.simulate.portrait import Portrait
+from dpg_tf.simulate.rig import read_rig
+from dpg_tf.training.frames import CropSource, mesh_in_crop
+from dpg_tf.training.job import Job, Options
+from dpg_tf.training.recipes import Recipe
+from dpg_tf.training.unlabelled import footage_table
+
+DESCRIPTION = (
+    "Trained on rendered faces with known AUs, and on real photos with none. Its 0-5 scale comes "
+    "from the ICT-FaceKit rig and has not been compared with human FACS coding."
+)
+_AGE_GROUPS = {"40-49": 1, "50-59": 2, "60-69": 3, "more than 70": 3}
+_SETTINGS = {"encoder_epochs": 4.5, "student_epochs": 15, "rounds": 2, "head_epochs": 30}
+SCRIPTS = (corpus.photos,) * 6500 + (corpus.clip,) * 300
+"""What each rendered person does."""
+
+
+@crop_job()
+def train_default(
+    rig: Path,
+    photos: Path,
+    labels: Path,
+    out: Path,
+    work: Path,
+    seed: int = 1,
+    overwrite: bool = False,
+    scripts: Sequence[Script] = SCRIPTS,
+    settings: dict[str, Any] | None = None,
+) -> None:
+    """Train the `default` recipe. Each stage keeps its result in `work`, so a run resumes.
+
+    `labels` is FairFace's table. Its ages balance the pseudo-labels, so that lines on an older
+    forehead are not learnt as a movement of the brows.
+    """
+    check_destination(out, overwrite)
+    table = pd.read_csv(labels)
+    table = table[[Path(file).parent.name == photos.name for file in table["file"]]]
+    if table.empty:
+        raise InputError(f"{labels}: lists no photo in a folder named {photos.name}.")
+    ages = pd.Series(table["age"].array, [Path(file).name for file in table["file"]])
+    options = Options("default", settings=_SETTINGS | (settings or {}), unlabelled=photos)
+    recipe = options.chosen
+    with open_workspace(work, Devices()) as workspace:
+        crops = load_crops(footage_table(photos), recipe.size, recipe.border)
+        people = rendered_people(rig, crops, scripts, recipe, seed, work)
+        run = Run(RenderedJob(people, options, seed, ages), workspace)
+        run.save(run.head("DPG"), out, overwrite, DESCRIPTION)
+
+
+def rendered_people(
+    rig: Path, photos: Crops, scripts: Sequence[Script], recipe: Recipe, seed: int, work: Path
+) -> Corpus:
+    """A person for each script, some in the skins of `photos`. They are rendered once, in `work`."""
+    size, border = recipe.size, recipe.border
+    shapes = read_rig(rig).identities
+    names = [script.__name__ for script in scripts]
+    key = fingerprint(code_key(corpus.__name__), float(shapes.sum()), photos.key, names, size, border, seed)
+    if not (folder := work / f"rendered-{key[:16]}").is_dir():
+        portraits = [
+            Portrait(photos[row], mesh_in_crop(photos.meshes(row), size, border))
+            for row in np.flatnonzero(photos.found)
+        ]
+        roles = corpus.cast(scripts, portraits, np.random.default_rng(seed))
+        corpus.render_corpus(folder, rig, roles, size, border, [seed])
+    return Corpus(folder)
+
+
+class RenderedJob(Job):
+    """A job whose labelled faces are rendered, with unrounded levels for each side."""
+
+    def __init__(self, people: Corpus, options: Options, seed: int, ages: pd.Series | None = None) -> None:
+        """`ages` has FairFace's age label for the name of each unlabelled photo."""
+        self._people, self._ages = people, ages
+        super().__init__(people.table, options, seed)
+
+    def _read(self, table: str | Path | pd.DataFrame) -> tuple[pd.DataFrame, str]:
+        return self._people.table, self._people.key
+
+    def faces(self) -> tuple[CropSource, np.ndarray]:
+        return self._people, self._people.asymmetry
+
+    def graph_labels(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The clips alone: the graphs' score allows for frames that resemble their neighbours."""
+        clips = table[table["video"] == table["subject"]]
+        return super().graph_labels(clips).round()
+
+    def age_groups(self) -> np.ndarray | None:
+        if self._ages is None or self.unlabelled is None:
+            return None
+        ages = self._ages.reindex([Path(photo).name for photo in self.unlabelled["video"]])
+        return ages.map(_AGE_GROUPS).fillna(0).to_numpy()
+
+    def names(self, table: pd.DataFrame) -> list[str]:
+        return []
+
+    def recordings(self) -> list[str]:
+        return []

@@ -1,1 +1,0 @@
-"""The default model, trained on rendered faces alone. `pipeline.train_starter` is the way in."""

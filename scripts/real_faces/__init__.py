@@ -1,0 +1,1 @@
+"""The model card's measures on real faces. Photos are measured one at a time, uncalibrated."""
