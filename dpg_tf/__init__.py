@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
 
 # Each name is imported on first use, since TensorFlow takes seconds to load.
 _HOMES = {
@@ -18,6 +18,7 @@ _HOMES = {
     "read_bp4d": "data.bp4d",
     "train": "training.pipeline",
     "evaluate": "evaluation.run",
+    "calibrate": "evaluation.recalibrate",
     "export_model": "serving.export",
     "icc": "evaluation.metrics",
     "mae": "evaluation.metrics",

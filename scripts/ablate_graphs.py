@@ -53,7 +53,11 @@ def encode(people: "Corpus", path: Path) -> tuple[Features, np.ndarray]:
 
 def mean_iccs(labels: np.ndarray, predicted: np.ndarray, hidden: np.ndarray) -> np.ndarray:
     """For (2, rows, M) predictions, on the plain frames and on their covered copies."""
-    cases = ((0, labels), (1, np.where(hidden, np.nan, labels)), (1, np.where(hidden, labels, np.nan)))
+    cases = (
+        (0, labels),
+        (1, np.where(hidden, np.nan, labels)),
+        (1, np.where(hidden, labels, np.nan)),
+    )
     return np.array([defined_mean(icc(known, predicted[copy])) for copy, known in cases])
 
 
@@ -74,7 +78,9 @@ def main(args: argparse.Namespace) -> None:
         people = corpus.Corpus(folder)
         features, hidden = encode(people, args.work / "features.npy")
         table, job = people.table, RenderedJob(people, options, args.seed)
-        both = pd.concat([table, table.assign(video=table["video"] + "-covered")], ignore_index=True)
+        both = pd.concat(
+            [table, table.assign(video=table["video"] + "-covered")], ignore_index=True
+        )
         subjects = pd.factorize(both["subject"])[0]
         is_test = subjects < _TEST_SHARE * args.people
         examples = Examples(both, 0, args.seed)
@@ -99,10 +105,16 @@ def report(
     """Each variant's mean ICC, and a 95% bootstrap interval over people of DPG's gain."""
     columns = ["Clear faces", "Covered: visible AUs", "Covered: hidden AUs"]
     figures = {name: mean_iccs(labels, values, hidden) for name, values in predictions.items()}
-    people, rng, gains = list(pd.Series(subjects).groupby(subjects).indices.values()), np.random.default_rng(0), []
+    people, rng, gains = (
+        list(pd.Series(subjects).groupby(subjects).indices.values()),
+        np.random.default_rng(0),
+        [],
+    )
     for drawn in rng.integers(len(people), size=(_BOOTSTRAPS, len(people))):
         rows = np.concatenate([people[person] for person in drawn])
-        dpg, plain = (mean_iccs(labels[rows], predictions[v][:, rows], hidden[rows]) for v in ("DPG", "DPG-T"))
+        dpg, plain = (
+            mean_iccs(labels[rows], predictions[v][:, rows], hidden[rows]) for v in ("DPG", "DPG-T")
+        )
         gains.append(dpg - plain)
     figures["DPG - DPG-T, from"], figures["DPG - DPG-T, to"] = np.quantile(gains, [0.025, 0.975], 0)
     print(f"Mean ICC on {len(people)} rendered people")

@@ -13,8 +13,9 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from dpg_tf.cli.guard import guarded
 from real_faces import studio, wild
+
+from dpg_tf.cli.guard import guarded
 
 
 def main() -> None:

@@ -19,7 +19,9 @@ def main(args: argparse.Namespace) -> None:
     load_tensorflow()
     from dpg_tf.training.default import train_default
 
-    train_default(args.rig, args.photos, args.labels, args.out, args.work, args.seed, args.overwrite)
+    train_default(
+        args.rig, args.photos, args.labels, args.out, args.work, args.seed, args.overwrite
+    )
 
 
 if __name__ == "__main__":

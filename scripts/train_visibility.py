@@ -1,7 +1,7 @@
 """Rebuild the face pipeline's visibility network, in about ten minutes after the rendering.
 
 It takes the inputs of train_default.py, and shares its work folder. fairface_visibility.csv says
-which photos have a covered part: DINOv2 ranked them, and a model judged the first on contact sheets.
+which photos have a covered part: DINOv2 ranked them, and a model judged the top ones.
 
 example:
   python scripts/train_visibility.py --rig ICT-FaceKit --photos fairface/train
@@ -12,11 +12,11 @@ import sys
 from pathlib import Path
 
 import pandas as pd
+from real_faces.wild import VISIBILITY
 
 from dpg_tf.cli.guard import guarded
 from dpg_tf.data.crop_cache import crop_job
 from dpg_tf.quiet import load_tensorflow
-from real_faces.wild import VISIBILITY
 
 STEPS = 5000
 

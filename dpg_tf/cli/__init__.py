@@ -12,6 +12,7 @@ COMMANDS = {
     "predict": "measure AU intensities in videos and photos",
     "train": "train a model on a label table",
     "evaluate": "score a model against a label table",
+    "calibrate": "fit a model's prediction intervals to your own coding",
     "graphs": "learn which AUs depend on each other",
     "export": "write a SavedModel for TF Serving",
     "simulate": "render labelled face video from a 3-D head",

@@ -6,6 +6,7 @@ The same command resumes a run that was stopped.
 examples:
   dpg train labels.csv --out my-model
   dpg train labels.csv --out my-model --init default
+  dpg train labels.csv --out my-model --init default --unlabelled uncoded/
   dpg train points.csv --out my-model --features landmarks
   dpg train labels.csv --out my-model --recipe shared --set encoder_epochs=4
 """
@@ -21,6 +22,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("table", help="the label table, a CSV file")
     parser.add_argument("--out", required=True, metavar="DIR", help="the model folder to write")
     parser.add_argument("--seed", type=int, default=0, help="default: 0")
+    parser.add_argument(
+        "--unlabelled",
+        nargs="+",
+        metavar="FOOTAGE",
+        help="videos, photos, folders or globs with no coding, to learn from as well; "
+        "leave your test subjects out",
+    )
     add_training_options(parser, default_recipe="fast")
 
 
@@ -29,8 +37,9 @@ def add_training_options(parser: argparse.ArgumentParser, default_recipe: str) -
     parser.add_argument(
         "--recipe",
         choices=RECIPES,
-        help="paper: a ResNet50 per AU; shared: one ResNet50; fast: one small MobileNet "
-        f"(default: {default_recipe})",
+        help="paper: a ResNet50 per AU; shared: one ResNet50; fast: one small MobileNet; "
+        "default: the packaged model's "
+        f"(if not given: {default_recipe})",
     )
     parser.add_argument("--features", choices=FEATURES, help="what to learn from (default: pixels)")
     parser.add_argument(
@@ -68,4 +77,5 @@ def _setting(text: str) -> tuple[str, Any]:
 def run(args: argparse.Namespace) -> None:
     from dpg_tf.training.pipeline import train
 
-    train(args.table, args.out, seed=args.seed, overwrite=args.overwrite, **training_options(args))
+    options = {"unlabelled": args.unlabelled, **training_options(args)}
+    train(args.table, args.out, seed=args.seed, overwrite=args.overwrite, **options)

@@ -43,7 +43,7 @@ def calibrate(
         name, rows = str(table), read_table(table, videos=videos)
     with naming_source(name):
         aus = shared_aus(info.aus, rows, name)
-        refuse_seen(rows, info.training_subjects, override=None)
+        refuse_seen(rows, info.training_subjects)
         predictions = predict_table(runner, rows)[:, [info.aus.index(au) for au in aus]]
         paired = (rows[aus].notna() & ~np.isnan(predictions)).any().to_numpy()
         if not paired.any():
@@ -56,7 +56,7 @@ def calibrate(
     log.info("Fitted the intervals of %s to %d subject(s).", ", ".join(aus), fitted["subjects"])
     if sparse := [au for au in aus if MAX_LEVEL in radii[au]]:
         log.warning(
-            "Where too few frames were coded, an interval is the whole scale: at some levels of %s.",
+            "Where too few frames were coded, an interval is the whole scale: see %s.",
             ", ".join(sparse),
         )
     return Path(out)

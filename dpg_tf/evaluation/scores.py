@@ -4,6 +4,7 @@ import logging
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from dpg_tf.errors import InputError
 from dpg_tf.evaluation.intervals import bounds
 from dpg_tf.evaluation.metrics import defined_mean, icc_of, mae_of, moments, pool, within_icc_of
 from dpg_tf.labels import UNNAMED, au_columns
-from dpg_tf.models.subjects import among
+from dpg_tf.models.subjects import among, recording_name
 
 log = logging.getLogger(__name__)
 
@@ -200,4 +201,12 @@ def refuse_seen(table: pd.DataFrame, training_subjects: Iterable[str]) -> None:
             f"the model was trained on {len(seen)} of the table's subjects "
             f"({', '.join(seen[:10])}{', ...' * (len(seen) > 10)}), so its scores would be too "
             "good. Remove their rows, or pass --allow-training-subjects."
+        )
+    videos = map(Path, table["video"].unique() if "video" in table else ())
+    names = {recording_name(video): video.name for video in videos if video.is_file()}
+    if seen := [names[name] for name in among(names, training_subjects)]:
+        raise InputError(
+            f"the model learnt from {len(seen)} of the table's recordings as unlabelled footage, "
+            f"such as {seen[0]}, so its scores would be too good. Remove their rows, or pass "
+            "--allow-training-subjects."
         )

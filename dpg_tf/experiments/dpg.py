@@ -19,11 +19,11 @@ from dpg_tf.files import atomic_file, sha256
 from dpg_tf.inference.pipeline import in_rows
 from dpg_tf.inference.sequences import state_ids
 from dpg_tf.models.info import INFO_FILE, read_info
-from dpg_tf.training.devices import Devices
+from dpg_tf.training.backbone import read_out
 from dpg_tf.training.cpu_time import announce_cpu_time
+from dpg_tf.training.devices import Devices
 from dpg_tf.training.job import Job, Options, Split, table_key
 from dpg_tf.training.pipeline import already_trained
-from dpg_tf.training.pixels import read_out
 from dpg_tf.training.run import Run
 from dpg_tf.training.workspace import Workspace, open_workspace
 

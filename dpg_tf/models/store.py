@@ -52,8 +52,8 @@ def save_model(
     with writing_model(folder, info, overwrite) as draft:
         network.save_weights(draft / WEIGHTS_FILE)
         for name, encoder in zip(info.encoder_files, encoders, strict=True):
-            _write_litert(draft / name, encoder, info.architecture.input_shape)
-        _write_litert(
+            write_litert(draft / name, encoder, info.architecture.input_shape)
+        write_litert(
             draft / HEAD_FILE,
             lambda features, state: advance(network.head, features, state),
             (1, *info.feature_shape),
@@ -93,7 +93,7 @@ def _plain_copy(network: Network, info: ModelInfo) -> Network:
     return copy
 
 
-def _write_litert(path: Path, function: Callable[..., Any], *shapes: tuple[int, ...]) -> None:
+def write_litert(path: Path, function: Callable[..., Any], *shapes: tuple[int, ...]) -> None:
     """Convert `function` for a batch of one, with its weights as constants."""
     import tensorflow as tf
 

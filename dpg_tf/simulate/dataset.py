@@ -89,12 +89,18 @@ def _tracking_error(rng: Generator, frames: int) -> np.ndarray:
 def _as_coded(rng: Generator, levels: np.ndarray) -> np.ndarray:
     """Levels as a coder might give them, with a gain and an offset for each AU of a subject."""
     wander = gaussian_filter1d(rng.normal(0, 2.5, levels.shape), FPS, axis=0)
-    return levels * rng.lognormal(0, 0.2, len(DEFAULT_AUS)) + rng.normal(0, 0.35, len(DEFAULT_AUS)) + wander
+    return (
+        levels * rng.lognormal(0, 0.2, len(DEFAULT_AUS))
+        + rng.normal(0, 0.35, len(DEFAULT_AUS))
+        + wander
+    )
 
 
 def _table(subject: str, video: str, levels: np.ndarray) -> pd.DataFrame:
     keys = pd.DataFrame({"subject": subject, "video": video, "frame": np.arange(len(levels)) + 1})
-    return keys.join(pd.DataFrame(levels.round().clip(0, MAX_LEVEL).astype(int), columns=DEFAULT_AUS))
+    return keys.join(
+        pd.DataFrame(levels.round().clip(0, MAX_LEVEL).astype(int), columns=DEFAULT_AUS)
+    )
 
 
 def _write_disfa_labels(folder: Path, table: pd.DataFrame) -> None:

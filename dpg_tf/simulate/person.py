@@ -32,7 +32,9 @@ def unwrapped(points: np.ndarray) -> np.ndarray:
 
 
 class Person:
-    def __init__(self, population: Population, rng: Generator, photo: Portrait | None = None) -> None:
+    def __init__(
+        self, population: Population, rng: Generator, photo: Portrait | None = None
+    ) -> None:
         """With a `photo`, the person wears its skin, brows and lips."""
         rig, chart = population.rig, population.chart[population.rig.landmarks]
         self.tone = photo.tone if photo else rng.random() ** 1.3

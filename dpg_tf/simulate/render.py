@@ -96,7 +96,12 @@ class Renderer:
         return np.where(fixed, openness, 1).astype(np.float32)
 
     def _head(
-        self, person: Person, moment: Controls, scene: Scene, vertices: np.ndarray, sides: np.ndarray
+        self,
+        person: Person,
+        moment: Controls,
+        scene: Scene,
+        vertices: np.ndarray,
+        sides: np.ndarray,
     ) -> tuple[np.ndarray, np.ndarray]:
         """The lit head before its backdrop, and each pixel's nearness."""
         camera, rotation = scene.camera, head_rotation(moment)

@@ -46,7 +46,9 @@ def _retexture(crop: np.ndarray, strength: float, rng: Generator) -> np.ndarray:
     image, size = crop.astype(np.float32), crop.shape[:2]
     for radius, mean, deviation in ((1.0, 0.3, 0.45), (3.0, 0.05, 0.2)):
         detail = strength * rng.normal(mean, deviation)
-        image = cv2.addWeighted(image, 1 + detail, cv2.GaussianBlur(image, (0, 0), radius), -detail, 0)
+        image = cv2.addWeighted(
+            image, 1 + detail, cv2.GaussianBlur(image, (0, 0), radius), -detail, 0
+        )
     logs = np.zeros_like(image)
     for deviation, cells, channels in _BLOTCHES:
         grains = rng.standard_normal((cells, cells, channels), np.float32)

@@ -63,7 +63,9 @@ class FrameModel:
         """Chunks of (n, views, M, F), from the crops' centres, which are what prediction sees."""
         centre = slice(self._recipe.border, self._recipe.border + self._recipe.size)
         step = _CHUNK * self._devices.replicas
-        blocks = (crops[rows[at : at + step]][:, centre, centre] for at in range(0, len(rows), step))
+        blocks = (
+            crops[rows[at : at + step]][:, centre, centre] for at in range(0, len(rows), step)
+        )
         for block in prefetch(blocks):
             yield np.stack([self._encode(view) for view in (block, block[:, :, ::-1])[:views]], 1)
 

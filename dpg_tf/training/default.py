@@ -9,20 +9,20 @@ import pandas as pd
 
 from dpg_tf.data.cache import code_key, fingerprint
 from dpg_tf.data.crop_cache import crop_job
+from dpg_tf.data.crops import Crops, load_crops
 from dpg_tf.errors import InputError
 from dpg_tf.models.folder import check_destination
-from dpg_tf.training.devices import Devices
-from dpg_tf.training.run import Run
-from dpg_tf.training.workspace import open_workspace
-from dpg_tf.data.crops import Crops, load_crops
 from dpg_tf.simulate import corpus
 from dpg_tf.simulate.corpus import Corpus, Script
 from dpg_tf.simulate.portrait import Portrait
 from dpg_tf.simulate.rig import read_rig
+from dpg_tf.training.devices import Devices
 from dpg_tf.training.frames import CropSource, mesh_in_crop
 from dpg_tf.training.job import Job, Options
 from dpg_tf.training.recipes import Recipe
+from dpg_tf.training.run import Run
 from dpg_tf.training.unlabelled import footage_table
+from dpg_tf.training.workspace import open_workspace
 
 DESCRIPTION = (
     "Trained on rendered faces with known AUs, and on real photos with none. Its 0-5 scale comes "
@@ -30,6 +30,7 @@ DESCRIPTION = (
 )
 _AGE_GROUPS = {"40-49": 1, "50-59": 2, "60-69": 3, "more than 70": 3}
 _SETTINGS = {"encoder_epochs": 4.5, "student_epochs": 15, "rounds": 2, "head_epochs": 30}
+_SETTINGS |= {"held_out": 0.08}
 SCRIPTS = (corpus.photos,) * 6500 + (corpus.clip,) * 300
 """What each rendered person does."""
 
@@ -69,11 +70,13 @@ def train_default(
 def rendered_people(
     rig: Path, photos: Crops, scripts: Sequence[Script], recipe: Recipe, seed: int, work: Path
 ) -> Corpus:
-    """A person for each script, some in the skins of `photos`. They are rendered once, in `work`."""
+    """A person for each script, some in the skins of `photos`. `work` keeps them."""
     size, border = recipe.size, recipe.border
     shapes = read_rig(rig).identities
     names = [script.__name__ for script in scripts]
-    key = fingerprint(code_key(corpus.__name__), float(shapes.sum()), photos.key, names, size, border, seed)
+    key = fingerprint(
+        code_key(corpus.__name__), float(shapes.sum()), photos.key, names, size, border, seed
+    )
     if not (folder := work / f"rendered-{key[:16]}").is_dir():
         portraits = [
             Portrait(photos[row], mesh_in_crop(photos.meshes(row), size, border))
@@ -87,7 +90,9 @@ def rendered_people(
 class RenderedJob(Job):
     """A job whose labelled faces are rendered, with unrounded levels for each side."""
 
-    def __init__(self, people: Corpus, options: Options, seed: int, ages: pd.Series | None = None) -> None:
+    def __init__(
+        self, people: Corpus, options: Options, seed: int, ages: pd.Series | None = None
+    ) -> None:
         """`ages` has FairFace's age label for the name of each unlabelled photo."""
         self._people, self._ages = people, ages
         super().__init__(people.table, options, seed)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import maximum_filter1d
 
+from dpg_tf.inference.sequences import state_ids
 from dpg_tf.labels import au_columns, sequence_ids
 
 FEWEST_TO_HOLD_OUT = 3  # subjects: with fewer, the loss of one would cost more than it tells
@@ -14,6 +15,17 @@ _SPLITS_TRIED = 200
 _NEUTRAL_SHARE = 0.1
 _NEUTRAL_FRAMES = 200
 _TRACE_LEVEL = 1
+
+
+def with_skipped_frames(table: pd.DataFrame) -> pd.DataFrame:
+    """Adds uncoded rows for the short gaps in a video's coding, which prediction runs through."""
+    states, frames = state_ids(table), table["frame"].to_numpy()
+    counts = np.r_[np.where(np.diff(states) == 0, np.diff(frames), 1), 1]
+    filled = table.iloc[np.arange(len(table)).repeat(counts)].reset_index(drop=True)
+    offsets = np.arange(len(filled)) - (np.cumsum(counts) - counts).repeat(counts)
+    filled["frame"] += offsets
+    filled.loc[offsets > 0, au_columns(table)] = np.nan
+    return filled
 
 
 def near_labels(table: pd.DataFrame, window: int) -> pd.DataFrame:

@@ -72,7 +72,9 @@ def frame_batches(
     """The sources take turns. With `recipe.splice`, the labels are followed by the asymmetry."""
     turns = [sources[item % len(sources)] for item in range(recipe.encoder_batch)]
     while True:
-        crops, labels = map(np.stack, zip(*(_example(f, aus, recipe, rng) for f in turns), strict=True))
+        crops, labels = map(
+            np.stack, zip(*(_example(f, aus, recipe, rng) for f in turns), strict=True)
+        )
         labels = labels.reshape(len(turns), -1) if recipe.splice else labels[:, 0]
         yield Batch(crops, labels.astype(np.float32), np.zeros(len(turns), bool))
 

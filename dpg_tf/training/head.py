@@ -14,10 +14,10 @@ from dpg_tf.training.batches import Batch, streams, window_batches
 from dpg_tf.training.devices import Devices
 from dpg_tf.training.examples import Examples
 from dpg_tf.training.features import Features
-from dpg_tf.training.memory_penalty import advance_twice, with_memory_penalty
 from dpg_tf.training.job import Job
 from dpg_tf.training.loop import Task
 from dpg_tf.training.losses import IntensityLoss, Loss, Tensor, Total, level_weights
+from dpg_tf.training.memory_penalty import advance_twice, with_memory_penalty
 
 Graphs = tuple[list, list[float]]  # adjacencies and probabilities, as plain data
 
@@ -59,7 +59,10 @@ class TrainedHead:
         sources = [(features, labels, examples.sequences, rows, recipe.head_batch)]
         if photos:
             alone, share = np.arange(len(photos[1])), round(_PHOTO_SHARE * recipe.head_batch)
-            sources = [(*sources[0][:-1], recipe.head_batch - share), (*photos, alone, alone, share)]
+            sources = [
+                (*sources[0][:-1], recipe.head_batch - share),
+                (*photos, alone, alone, share),
+            ]
 
         def batches(rng: np.random.Generator) -> Iterator[Batch]:
             parts = []

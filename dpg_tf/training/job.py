@@ -22,7 +22,7 @@ from dpg_tf.inference.sources import Inputs
 from dpg_tf.labels import UNNAMED, Problems, au_columns
 from dpg_tf.models.info import INFO_FILE, ModelInfo, model_folder, read_info
 from dpg_tf.models.subjects import recording_name
-from dpg_tf.training.examples import Examples, near_labels
+from dpg_tf.training.examples import Examples, near_labels, with_skipped_frames
 from dpg_tf.training.frames import CropSource
 from dpg_tf.training.recipes import Recipe, choose_recipe
 from dpg_tf.training.unlabelled import footage_table
@@ -105,7 +105,7 @@ class Job:
         else:
             table = read_table(table, videos=videos)
         self._check(table)
-        table = near_labels(table, self.recipe.window)
+        table = near_labels(with_skipped_frames(table) if videos else table, self.recipe.window)
         return table, table_key(table, self.recipe)
 
     def _check(self, table: pd.DataFrame) -> None:

@@ -42,7 +42,7 @@ def train(
     The same call resumes a run that was stopped, and leaves a finished one alone.
 
     Args:
-        recipe: "paper", "shared", "fast" or "default". None is `fast`, or follows the model of `init`.
+        recipe: "paper", "shared", "fast" or "default". None is `fast`, or follows `init`.
         features: "pixels" or "landmarks". None is pixels, or follows the model of `init`.
         init: A model folder to fine-tune, or "default" for the packaged one.
         weights: A local copy of the backbone's ImageNet weights, in place of the download.

@@ -121,7 +121,9 @@ class PixelStage:
     def _labelled(self, part: int, held_out: bool) -> LabelledFaces:
         columns = self._columns(part)
         faces = self._faces.take(self.examples.labelled_rows(held_out, columns))
-        return replace(faces, levels=faces.levels[:, columns], asymmetry=faces.asymmetry[:, columns])
+        return replace(
+            faces, levels=faces.levels[:, columns], asymmetry=faces.asymmetry[:, columns]
+        )
 
     def _columns(self, part: int) -> slice:
         return slice(part, part + 1) if self._recipe.per_au else slice(None)

@@ -114,7 +114,9 @@ def blend(
     An average lifts resting faces and flattens peaks, so both ends are set back.
     """
     weights = _TEACHER_WEIGHT * skills[:, None, None]
-    levels, asymmetry = ((student + (weights * opinions).sum(0)) / (1 + weights.sum(0))).swapaxes(0, 1)
+    levels, asymmetry = ((student + (weights * opinions).sum(0)) / (1 + weights.sum(0))).swapaxes(
+        0, 1
+    )
     levels = levels - np.quantile(levels, _AT_REST, axis=0).clip(0, 0.3)
     peaks = [np.quantile(values, 0.99, axis=0).clip(0.1) for values in (student[:, 0], levels)]
     gain = np.clip(peaks[0] / peaks[1], 1, _LARGEST_GAIN)

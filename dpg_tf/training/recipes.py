@@ -74,7 +74,9 @@ class Recipe:
         if self.slow_motion < 1:
             raise InputError(f"slow_motion must be at least 1; got {self.slow_motion}.")
         if self.frozen_stages and (self.encoder != "mobilenet" or self.frozen_stages > 4):
-            raise InputError(f"frozen_stages counts up to 4 of MobileNet's; got {self.frozen_stages}.")
+            raise InputError(
+                f"frozen_stages counts up to 4 of MobileNet's; got {self.frozen_stages}."
+            )
         if self.held_out > 0.5:
             raise InputError(f"held_out is a share of subjects, up to 0.5; got {self.held_out}.")
         if not self.on_landmarks and self.size < _SMALLEST_CROP:
@@ -160,7 +162,6 @@ DEFAULT = replace(
     jitter=0.5,
     slow_motion=8.0,
     frozen_stages=2,
-    held_out=0.08,
 )
 RECIPES = {recipe.name: recipe for recipe in (PAPER, SHARED, FAST, DEFAULT)}
 

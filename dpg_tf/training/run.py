@@ -69,7 +69,9 @@ class Run:
         head = TrainedHead(job, graphs, self._devices)
         if self._base:
             self._base.fill_head(head.model, self.examples.aus)
-        task = head.task(variant, self.examples, features, bool(self._base), self.stage.unlabelled())
+        task = head.task(
+            variant, self.examples, features, bool(self._base), self.stage.unlabelled()
+        )
         checkpoint = self._workspace.path(f"{variant}.npz", self.stage.key, job.key, graphs)
         fit(task, self._devices, checkpoint, self._workspace.logs(checkpoint), job.seed)
         return head

@@ -5,6 +5,7 @@ by a person's resting face.
 """
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import cv2
@@ -119,6 +120,6 @@ def teacher_task(
     def forward(inputs: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         return model(ops.cast(inputs, "float32"), training=True), state
 
-    steps = -(-recipe.encoder_steps(len(labels), recipe.teacher_epochs) * recipe.encoder_batch // _BATCH)
+    steps = replace(recipe, encoder_batch=_BATCH).encoder_steps(len(labels), recipe.teacher_epochs)
     loss = with_asymmetry(IntensityLoss(concordance=recipe.concordance))
     return Task(teacher.name, model, forward, batches, loss, None, steps, _RATE)

@@ -16,7 +16,10 @@ def presence_thresholds(
     thresholds = {}
     for au, truth, predicted in zip(aus, labels.T, predictions.T, strict=True):
         known = ~np.isnan(truth)
-        present, called = truth[known] >= _PRESENT.get(au, 1), predicted[known] >= _CANDIDATES[:, None]
+        present, called = (
+            truth[known] >= _PRESENT.get(au, 1),
+            predicted[known] >= _CANDIDATES[:, None],
+        )
         if min(present.sum(), (~present).sum()) >= _FEWEST_FRAMES:
             f1 = 2 * (called & present).sum(axis=1) / (called.sum(axis=1) + present.sum())
             thresholds[au] = float(_CANDIDATES[f1.argmax()])

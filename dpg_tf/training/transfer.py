@@ -34,7 +34,11 @@ class BaseModel:
 
     def asymmetry(self, aus: Sequence[str]) -> np.ndarray:
         """The (M, F) kernel of each AU's sides; zeros where the model has none."""
-        known = {} if self.info.asymmetry is None else dict(zip(self.info.aus, self.info.asymmetry, strict=True))
+        known = (
+            {}
+            if self.info.asymmetry is None
+            else dict(zip(self.info.aus, self.info.asymmetry, strict=True))
+        )
         return np.array([known.get(au, np.zeros(self.info.feature_shape[1])) for au in aus])
 
     def _copy(

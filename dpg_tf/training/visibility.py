@@ -16,7 +16,6 @@ from dpg_tf.aus import FACE_PARTS
 from dpg_tf.faces.mesh import ibug68
 from dpg_tf.faces.visibility import INPUT_SHARE, INPUT_SIZE
 from dpg_tf.models.encoders import Architecture, MobileNet
-
 from dpg_tf.simulate.occluders import occlude
 from dpg_tf.training.augment import augment
 from dpg_tf.training.batches import Batch

@@ -32,7 +32,9 @@ class Workspace:
     def has(self, path: Path) -> bool:
         return self.devices.from_chief(path.exists)
 
-    def keep_features(self, path: Path, chunks: Chunks, shape: tuple[int, ...], dtype: str = "<f4") -> None:
+    def keep_features(
+        self, path: Path, chunks: Chunks, shape: tuple[int, ...], dtype: str = "<f4"
+    ) -> None:
         """Every worker helps to compute the chunks, and the chief writes them."""
         chunks = self._with_progress(chunks, path.stem.rpartition("-")[0], shape[0])
         if self.devices.is_chief:

@@ -16,7 +16,7 @@ from dpg_tf.data import SAMPLE
 from dpg_tf.data.table import read_table, write_table
 from dpg_tf.prefetch import prefetch
 from dpg_tf.training.devices import Devices
-from dpg_tf.training.head import Head
+from dpg_tf.training.head import TrainedHead
 from dpg_tf.training.job import Job, Options
 from dpg_tf.training.loop import Task, Trainer
 from dpg_tf.training.pixels import PixelStage
@@ -60,9 +60,9 @@ def _steps(work: Path, table: pd.DataFrame) -> Iterator[Result]:
     job = Job(table, Options(settings={"pretrained": False, "encoder_epochs": 0.01}), seed=0)
     with open_workspace(work / "steps", devices := Devices()) as workspace:
         stage = PixelStage(job, workspace, None)
-        yield from _step(stage.task(0)[0], devices)
+        yield from _step(stage.first_task(0)[0], devices)
         edgeless = np.zeros((1, len(stage.examples.aus), len(stage.examples.aus))).tolist()
-        head = Head(job, (edgeless, [1.0]), devices)
+        head = TrainedHead(job, (edgeless, [1.0]), devices)
         yield from _step(
             head.task("DPG", stage.examples, stage.training_features(), False), devices
         )

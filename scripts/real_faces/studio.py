@@ -12,6 +12,7 @@ from dpg_tf.aus import ALL_AUS, au_name
 from dpg_tf.faces.align import crop_face
 from dpg_tf.faces.decode import read_image
 from dpg_tf.faces.track import find_faces
+from dpg_tf.models.info import read_info
 from real_faces.readings import auc, intensities, matching, read_photos, without_suffix
 
 # An AU, the acted emotions in which it is expected, and those in which it is not.
@@ -65,9 +66,12 @@ def figures(folder: Path, half: str, model: Path | None) -> pd.DataFrame:
         "London neutral, three-quarters: mean AU25": matching(ours, "neutral.*3q")["AU25"].mean(),
         "Clear studio faces with an empty AU": intensities(clear).isna().any(axis=1).mean(),
         "Clear studio faces with confidence over 0.8": (clear["confidence"] > 0.8).mean(),
-        "London profiles left empty": intensities(matching(ours, "profile")).isna().all(axis=1).mean(),
+        "London profiles left empty": intensities(matching(ours, "profile"))
+        .isna()
+        .all(axis=1)
+        .mean(),
     }
-    if dpg_tf.Stream(model).model.info.asymmetry is not None:
+    if read_info(model).asymmetry is not None:
         own["Half a smile: that side higher by 0.3"] = _half_smiles(photos, model)
     return pd.DataFrame({"dpg_tf": _common(ours) | own, "OpenFace": _common(theirs)})
 

@@ -20,7 +20,9 @@ def figures(folder: Path, labels: Path, model: Path | None) -> tuple[pd.Series, 
     empty = {
         "Sunglasses: eye AUs empty": levels["AU06"][found & (marks["eyes"] == "hidden")].isna(),
         "Covered mouth: its AUs empty": levels["AU12"][found & (marks["mouth"] == "hidden")].isna(),
-        "Other found faces with an empty AU": levels[found & marks.isna().all(axis=1)].isna().any(axis=1),
+        "Other found faces with an empty AU": levels[found & marks.isna().all(axis=1)]
+        .isna()
+        .any(axis=1),
     }
     hidden = pd.Series({f"{name} (of {len(cells)})": cells.mean() for name, cells in empty.items()})
 
@@ -31,7 +33,9 @@ def figures(folder: Path, labels: Path, model: Path | None) -> tuple[pd.Series, 
             "found": found,
             "measured": levels.notna().any(axis=1),
             "all AUs measured": levels.notna().all(axis=1),
-            "AU1, 2 or 4 above 1": (levels.iloc[:, :3] > 1).any(axis=1).where(levels["AU01"].notna()),
+            "AU1, 2 or 4 above 1": (levels.iloc[:, :3] > 1)
+            .any(axis=1)
+            .where(levels["AU01"].notna()),
             "mean AU12": levels["AU12"],
         }
     ).astype(float)

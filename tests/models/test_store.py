@@ -122,7 +122,7 @@ def test_a_failed_save_leaves_the_old_model(folder, monkeypatch):
 
     before = contents(folder.parent)
     network, info = tiny.tiny_network(tiny.LANDMARKS)
-    monkeypatch.setattr(store, "_write_litert", disk_full)
+    monkeypatch.setattr(store, "write_litert", disk_full)
     with pytest.raises(OSError, match="disk full"):
         save_model(folder, network, info, overwrite=True)
     network.head.get_layer("readout").bias.assign([0, np.nan, 0])

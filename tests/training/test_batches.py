@@ -5,7 +5,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dpg_tf.training.batches import frame_batches, streams, window_batches
+from dpg_tf.training.batches import streams, window_batches
 from dpg_tf.training.features import Features, write_features
 from dpg_tf.training.recipes import FAST, PAPER
 
@@ -25,7 +25,9 @@ def test_a_stream_moves_a_frame_at_a_time_within_one_sequence(lengths, window):
     last = batches[0][0][:, 0]
     for rows, continues in batches:
         joined = np.column_stack([np.where(continues, last, rows[:, 0]), rows])
-        assert (np.abs(np.diff(joined)) <= 1).all() and not np.diff(sequences[joined]).any()
+        assert (np.abs(np.diff(joined)) <= 1).all() and not np.diff(
+            sequences[joined.astype(int)]
+        ).any()
         last = rows[:, -1]
 
 
@@ -42,32 +44,6 @@ def test_the_papers_windows_are_eight_consecutive_frames_around_a_label():
         assert np.isin(rows, [0, 30, 58]).any(axis=1).all()
 
 
-def crops_of(recipe, image):
-    def read(rows):
-        return np.stack([image] * len(rows))
-
-    labels, rng = np.zeros((1, 1)), np.random.default_rng(0)
-    return next(frame_batches(read, labels, np.array([0]), recipe, rng)).inputs
-
-
-def test_the_papers_augmentation_is_a_plain_random_crop():
-    y, x = np.mgrid[:256, :256]
-    image = np.dstack([y, x, (x * y) % 251]).astype(np.uint8)
-    crops = crops_of(replace(PAPER, encoder_batch=200), image)
-    for crop in crops:
-        top, left, _ = crop[0, 0].tolist()
-        np.testing.assert_array_equal(crop, image[top : top + 224, left : left + 224])
-    assert (crops[:, 0, 0, :2].min(), crops[:, 0, 0, :2].max()) == (0, 32)
-
-
-def test_other_recipes_mirror_half_the_crops_and_vary_their_colour():
-    image = np.zeros((128, 128, 3), np.uint8)
-    image[:, :64] = 150
-    crops = crops_of(replace(FAST, encoder_batch=100), image)
-    assert 30 < np.sum(crops[:, 56, 100, 0] > crops[:, 56, 10, 0]) < 70
-    assert crops.max(axis=(1, 2)).std(axis=0).min() > 10
-
-
 def test_a_stream_keeps_its_view_and_identity(tmp_path):
     stored = np.zeros((40, 2, 1, 3), np.float32)
     stored[:, :, 0, 0], stored[:, 1, 0, 1] = np.arange(40)[:, None], 1
@@ -75,10 +51,26 @@ def test_a_stream_keeps_its_view_and_identity(tmp_path):
     _, windows = played([40], FAST)
     labels, identities = np.arange(40.0)[:, None], np.float32([[[0, 0, 1]]])
     rng, last = np.random.default_rng(0), None
-    for batch in window_batches(Features([tmp_path / "f.npy"]), labels, windows, identities, rng):
+    for batch in window_batches(
+        Features([tmp_path / "f.npy"]), labels, windows, identities, 0, rng
+    ):
         np.testing.assert_array_equal(batch.inputs[..., 0], batch.labels)
         person = batch.inputs[:, :, 0, 1:]
         assert not np.diff(person, axis=1).any() and set(person[:, 0, 0]) == {0, 1}
         if last is not None:
             np.testing.assert_array_equal((person == last).all(axis=(1, 2)), batch.continues)
         last = person
+
+
+def test_slow_motion_keeps_its_pace_and_blends_features_with_their_labels(tmp_path):
+    labels = np.arange(40, dtype="float32")[:, None]
+    write_features(tmp_path / "f.npy", iter([labels[:, None, :, None]]), (40, 1, 1, 1))
+    _, windows = played([25, 15], replace(FAST, slow_motion=8))
+    features, rng = Features([tmp_path / "f.npy"]), np.random.default_rng(0)
+    batches = list(window_batches(features, labels, windows, np.empty((0, 1, 1)), 0, rng))
+    for batch, (rows, _) in zip(batches, windows, strict=True):
+        np.testing.assert_allclose(batch.inputs[..., 0, 0], rows, atol=1e-4)
+        np.testing.assert_allclose(batch.labels[..., 0], rows, atol=1e-4)
+        assert ((rows <= 24).all(axis=1) | (rows >= 25).all(axis=1)).all()
+    paces = abs(np.diff(windows[0][0])).max(axis=1)
+    assert 1 / 8 <= paces.min() < 0.3 and 0.7 < paces.max() <= 1

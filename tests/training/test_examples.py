@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dpg_tf.training.examples import Examples, near_labels
+from dpg_tf.training.examples import Examples, near_labels, with_skipped_frames
 from tests.training.tables import landmark_table
 
 
@@ -38,3 +38,12 @@ def test_neutral_frames_are_calm_ones_of_each_subject_who_has_any():
     groups = examples.neutral_rows(np.ones(len(table), bool))
     assert [set(table["subject"][rows]) for rows in groups] == [{"S0"}, {"S2"}]
     assert examples.labels[np.concatenate(groups)].max() <= 1
+
+
+def test_short_gaps_in_a_videos_coding_get_uncoded_rows():
+    table = pd.DataFrame(
+        {"subject": "S", "video": [*"aaab"], "frame": [1, 4, 99, 101], "AU12": 2.0}
+    )
+    filled = with_skipped_frames(table)
+    assert filled["frame"].tolist() == [1, 2, 3, 4, 99, 101]
+    assert filled["AU12"].notna().tolist() == [True, False, False, True, True, True]

@@ -5,6 +5,7 @@ from dpg_tf.errors import InputError
 from dpg_tf.evaluation.run import evaluate, predict_table
 from dpg_tf.models.info import read_info
 from dpg_tf.models.runner import open_runner
+from dpg_tf.models.subjects import among
 from dpg_tf.training.pipeline import train
 from tests.training.tables import AUS, QUICK_HEAD, landmark_table
 
@@ -28,7 +29,8 @@ def test_it_predicts_strangers_with_intervals_that_cover(model):
 
 def test_the_folder_records_its_subjects_and_validation(model):
     info = read_info(model)
-    assert info.training_subjects == tuple(f"S{n}" for n in range(6))
+    names = [f"S{n}" for n in range(7)]
+    assert among(names, info.training_subjects) == names[:6] and len(info.training_subjects) == 6
     assert len(info.validation["held_out"]) == 1 and info.validation["icc"]["mean"] > 0.8
     with pytest.raises(InputError, match="was trained on"):
         evaluate(model, landmark_table())
@@ -56,7 +58,7 @@ def test_fine_tuning_to_other_aus_keeps_the_shared_ones(model, tmp_path, caplog)
     tuned = train(table, tmp_path / "tuned", init=model, settings=SHORT)
     info = read_info(tuned)
     assert info.aus == aus and "for want of any label: AU25" in caplog.text
-    assert {"S0", "N1"} < set(info.training_subjects) and info.intervals is None
+    assert among(["S0", "N1"], info.training_subjects) == ["S0", "N1"] and info.intervals is None
     assert evaluate(tuned, landmark_table(4, aus=aus, seed=3, prefix="T")).icc.min() > 0.7
 
 

@@ -3,8 +3,8 @@ import pytest
 
 from dpg_tf import build_dpg
 from dpg_tf.models.dpg import advance
-from dpg_tf.training.memory_penalty import advance_twice, with_memory_penalty
 from dpg_tf.training.losses import IntensityLoss
+from dpg_tf.training.memory_penalty import advance_twice, with_memory_penalty
 
 
 def test_a_window_runs_from_its_state_and_from_an_empty_one():

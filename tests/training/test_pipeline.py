@@ -15,6 +15,7 @@ from dpg_tf.errors import DpgError, InputError
 from dpg_tf.evaluation.run import evaluate
 from dpg_tf.models.info import read_info
 from dpg_tf.models.store import load_model
+from dpg_tf.models.subjects import among
 from dpg_tf.training import loop, run, workspace
 from dpg_tf.training.devices import Devices
 from dpg_tf.training.pipeline import train
@@ -30,7 +31,7 @@ def assert_same_weights(first, second):
 
 def test_the_saved_model_gives_the_validation_figures_that_it_records(pixel_model, pixel_table):
     validation, table = read_info(pixel_model).validation, read_table(pixel_table)
-    held_out = table[table["subject"].isin(validation["held_out"])]
+    held_out = table[table["subject"].isin(among(table["subject"], validation["held_out"]))]
     scores = evaluate(pixel_model, held_out, allow_training_subjects=True)
     assert scores.to_dict()["mae"] == pytest.approx(validation["mae"], abs=1e-4)
 

@@ -1,0 +1,73 @@
+import cv2
+import numpy as np
+import pytest
+
+from dpg_tf.faces import visibility
+from dpg_tf.faces.mesh import ibug68
+from dpg_tf.faces.track import find_faces
+from dpg_tf.faces.visibility import VISIBLE, QualityFilter
+from tests import clips
+
+
+def quality(image):
+    return QualityFilter().update(image, find_faces(image)[0].mesh, 0.0)
+
+
+def seen(image):
+    return (quality(image).visibility >= VISIBLE).tolist()
+
+
+@pytest.fixture(params=range(3))
+def face(request):
+    image = clips.person(request.param)[0].copy()
+    return image, ibug68(find_faces(image)[0].mesh).round().astype(np.int32)
+
+
+def test_a_clear_face_is_visible_and_trusted(face):
+    assert seen(face[0]) == [True] * 3 and quality(face[0]).confidence > 0.9
+
+
+def test_a_mask_hides_the_mouth_alone(face):
+    image, points = face
+    cv2.fillPoly(image, [points[[*range(2, 15), 29]]], (160, 200, 230))
+    assert seen(image) == [True, True, False] and quality(image).confidence < VISIBLE
+
+
+def test_sunglasses_hide_the_eyes_and_not_the_mouth(face):
+    image, points = face
+    apart = points[45, 0] - points[36, 0]
+    for eye in points[36:48].reshape(2, 6, 2).mean(axis=1).astype(int).tolist():
+        cv2.ellipse(image, eye, (round(0.3 * apart), round(0.2 * apart)), 0, 0, 360, (15,) * 3, -1)
+    assert seen(image)[1:] == [False, True]
+
+
+def test_the_pictures_edge_hides_what_lies_beyond(face):
+    image, points = face
+    mesh = find_faces(image)[0].mesh
+    cut = QualityFilter().update(image[: points[51, 1]], mesh, 0.0)
+    assert (cut.visibility >= VISIBLE).tolist() == [True, True, False]
+
+
+def test_dark_and_tiny_faces_are_not_trusted(face):
+    image, mesh = face[0], find_faces(face[0])[0].mesh
+    assert (QualityFilter().update(image // 12, mesh, 0.0).visibility < VISIBLE).all()
+    tiny = cv2.resize(image, None, fx=0.2, fy=0.2, interpolation=cv2.INTER_AREA)
+    assert QualityFilter().update(tiny, mesh * 0.2, 0.0).confidence < 0.8
+
+
+def verdicts(odds, monkeypatch):
+    image = clips.person(0)[0]
+    mesh, quality_filter, steps = find_faces(image)[0].mesh, QualityFilter(), iter(odds)
+    monkeypatch.setattr(visibility, "part_log_odds", lambda *_: np.full(3, next(steps)))
+    updates = (quality_filter.update(image, mesh, step / 30) for step in range(len(odds)))
+    return np.array([update.visibility[0] >= VISIBLE for update in updates])
+
+
+def test_a_doubtful_part_does_not_flicker(monkeypatch):
+    odds = np.random.default_rng(0).normal(0, 0.7, 300)
+    assert np.diff(odds > 0).sum() > 100 and np.diff(verdicts(odds, monkeypatch)).sum() <= 4
+
+
+def test_a_cover_counts_at_once_and_ends_within_a_quarter_second(monkeypatch):
+    shown = verdicts([8] * 10 + [-8] * 10 + [8] * 10, monkeypatch)
+    assert shown[:10].all() and not shown[10:21].any() and shown[27:].all()
