@@ -41,8 +41,8 @@ def encode(people: "Corpus", path: Path) -> tuple[Features, np.ndarray]:
     runner, subjects = open_runner(), pd.factorize(people.table["subject"])[0]
     size, rows = runner.info.architecture.size, np.arange(len(subjects))
     covered = [
-        occlude(people[row], ibug68(mesh_in_crop(mesh, size, 0)), np.random.default_rng(subject))
-        for row, mesh, subject in zip(rows, people.meshes(rows), subjects, strict=True)
+        occlude(crop, ibug68(mesh_in_crop(mesh, size, 0)), np.random.default_rng(subject))
+        for crop, mesh, subject in zip(people[rows], people.meshes(rows), subjects, strict=True)
     ]
     crops, visibility = map(np.stack, zip(*covered, strict=True))
     features = np.concatenate([runner.encode(people[rows]), runner.encode(crops)])[:, None]

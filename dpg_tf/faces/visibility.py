@@ -47,7 +47,7 @@ class QualityFilter:
         picture = region._replace(side=INPUT_SHARE * region.side).sample(image, INPUT_SIZE, 2)
         light, points = _light(picture), ibug68(mesh)
         outside = ((points < 0) | (points >= image.shape[1::-1])).any(axis=1)
-        in_frame = uncovered(outside).clip(1e-3, 1 - 1e-3)
+        in_frame = uncovered(np.asarray(outside)).clip(1e-3, 1 - 1e-3)
         odds = np.minimum(part_log_odds(picture, mesh), np.log(in_frame / (1 - in_frame)))
         odds = odds.clip(-_SUREST, _SUREST)
 

@@ -85,7 +85,7 @@ _ACTIONS: dict[str, dict[str, tuple[float, float]]] = {
     "AU28": {"mouthRollLower": (0.9, 1.3), "mouthRollUpper": (0.9, 1.3), "lipsThick": (-0.4, -0.1)},
 }
 # An AU gives way to those that pull the same skin the other way: how quickly, for each.
-_ANTAGONISTS = {
+_ANTAGONISTS: dict[str, dict[str, float]] = {
     "AU05": {"AU45": 2},
     "AU14": {"AU12": 2.5, "AU18": 2},
     "AU15": {"AU12": 1.5},

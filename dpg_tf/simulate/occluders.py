@@ -39,7 +39,7 @@ class _Painter:
     def __init__(self, image: np.ndarray, landmarks: np.ndarray, rng: Generator) -> None:
         self.image, self._pixels, self._rng = image.astype(np.float32), landmarks, rng
         self.size = len(image)
-        self.opacity = np.zeros((self.size, self.size), np.float32)
+        self.opacity: np.ndarray = np.zeros((self.size, self.size), np.float32)
         self._scale = float(np.linalg.norm(landmarks[51] - landmarks[27])) / _BRIDGE_TO_LIP_CM
         self._scale = max(self._scale, np.linalg.norm(landmarks[45] - landmarks[36]) / 9.5, 1)
         across = (landmarks[45] - landmarks[36]) / np.linalg.norm(landmarks[45] - landmarks[36])
@@ -61,7 +61,7 @@ class _Painter:
     def noise(self, cm: float, channels: int = 1, stretch: float = 1) -> np.ndarray:
         cells = self.size / self._scale / cm
         shape = (int(cells / stretch) + 2, int(cells) + 2, channels)
-        grains = self._rng.standard_normal(shape, np.float32)
+        grains: np.ndarray = self._rng.standard_normal(shape, np.float32)
         grains = cv2.resize(grains, (self.size, self.size), interpolation=cv2.INTER_CUBIC)
         return grains.reshape(self.size, self.size, channels)
 
@@ -111,9 +111,9 @@ def _mask(painter: _Painter, rng: Generator) -> None:
     """A face mask or a scarf: over the nose, under it, or pulled down to the chin."""
     points, worn = painter.points, rng.choice(3, p=[0.65, 0.15, 0.2])
     top = points[[29, 33, 57][worn]] + [0, rng.normal([-0.2, 0, 1.1][worn], 0.4)]
-    ear = [rng.integers(1, 4), 3, 4][worn]
+    ear = (int(rng.integers(1, 4)), 3, 4)[worn]
     jaw = points[30] + (points[ear : 17 - ear] - points[30]) * rng.choice([0.95, 1.05, 1.1, 1.6])
-    cover = painter.fill(np.vstack([jaw, curve([jaw[-1], top, top, jaw[0]], rng.integers(3))]))
+    cover = painter.fill(np.vstack([jaw, curve([jaw[-1], top, top, jaw[0]], int(rng.integers(3)))]))
     pleats = rng.exponential(0.05) * painter.noise(0.5, stretch=15).transpose(1, 0, 2)
     colour = _any_colour(rng)
     painter.coat(painter.material(colour) * np.exp(pleats), cover, rng.uniform(0, 0.3))

@@ -37,7 +37,7 @@ class Portrait:
         unit = np.linalg.norm(points[45] - points[36])
 
         def apart(first: int, second: int) -> float:
-            return np.linalg.norm(points[first] - points[second]) / unit
+            return float(np.linalg.norm(points[first] - points[second]) / unit)
 
         right, left = (self._grey(self.mesh[cheek]) for cheek in (_CHEEKS[:4], _CHEEKS[4:]))
         return bool(

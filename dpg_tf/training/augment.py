@@ -43,7 +43,8 @@ def augment(crop: np.ndarray, recipe: Recipe, rng: Generator) -> np.ndarray:
 
 def _retexture(crop: np.ndarray, strength: float, rng: Generator) -> np.ndarray:
     """Other sharpness, shading, saturation and haze, so that none of them tells an AU."""
-    image, size = crop.astype(np.float32), crop.shape[:2]
+    image: np.ndarray = crop.astype(np.float32)
+    size = crop.shape[:2]
     for radius, mean, deviation in ((1.0, 0.3, 0.45), (3.0, 0.05, 0.2)):
         detail = strength * rng.normal(mean, deviation)
         image = cv2.addWeighted(

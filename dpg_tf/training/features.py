@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,6 +29,14 @@ class Features:
             for path, dtype, offset, shape in self._files
         ]
         return np.concatenate(parts, axis=-2) if len(parts) > 1 else np.asarray(parts[0])
+
+
+class UnlabelledFeatures(NamedTuple):
+    """Of unlabelled faces: their features, the readout's (rows, M) levels, and each teacher's."""
+
+    features: Features
+    levels: np.ndarray
+    opinions: np.ndarray
 
 
 def write_features(path: Path, chunks: Chunks, shape: tuple[int, ...], dtype: str = "<f4") -> None:

@@ -13,7 +13,7 @@ from dpg_tf.models.dpg import advance, build_dpg
 from dpg_tf.training.batches import Batch, streams, window_batches
 from dpg_tf.training.devices import Devices
 from dpg_tf.training.examples import Examples
-from dpg_tf.training.features import Features
+from dpg_tf.training.features import Features, UnlabelledFeatures
 from dpg_tf.training.job import Job
 from dpg_tf.training.loop import Task
 from dpg_tf.training.losses import IntensityLoss, Loss, Tensor, Total, level_weights
@@ -43,9 +43,9 @@ class TrainedHead:
         examples: Examples,
         features: Features,
         fine_tuning: bool,
-        photos: tuple[Features, np.ndarray] | None = None,
+        photos: UnlabelledFeatures | None = None,
     ) -> Task:
-        """`photos` are the features and pseudo-labels of unlabelled faces, to be held still."""
+        """`photos` take a share of each batch, as faces that hold still."""
         recipe, labels = self._recipe, examples.labels
         rows, held_out = examples.labelled_rows(False), np.flatnonzero(examples.held_out)
         weights = level_weights(labels[rows], recipe.rebalance)
@@ -56,13 +56,11 @@ class TrainedHead:
         if len(faces):  # scaled so that a standard normal mix varies as the subjects do
             faces = (faces - faces.mean(axis=0)) * recipe.identity / len(faces) ** 0.5
 
-        sources = [(features, labels, examples.sequences, rows, recipe.head_batch)]
-        if photos:
-            alone, share = np.arange(len(photos[1])), round(_PHOTO_SHARE * recipe.head_batch)
-            sources = [
-                (*sources[0][:-1], recipe.head_batch - share),
-                (*photos, alone, alone, share),
-            ]
+        stills = round(_PHOTO_SHARE * recipe.head_batch) if photos else 0
+        sources = [(features, labels, examples.sequences, rows, recipe.head_batch - stills)]
+        if photos and stills:
+            alone = np.arange(len(photos.levels))
+            sources.append((photos.features, photos.levels, alone, alone, stills))
 
         def batches(rng: np.random.Generator) -> Iterator[Batch]:
             parts = []

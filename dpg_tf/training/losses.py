@@ -83,7 +83,7 @@ def with_asymmetry(loss: Loss) -> Loss:
     """For (..., 2 M) values: `loss` on the M levels, and the squared error of their asymmetry."""
 
     def both(y_true: Tensor, y_pred: Tensor, total: Total) -> Tensor:
-        levels, sides = zip(*(ops.split(y, 2, axis=-1) for y in (y_true, y_pred)), strict=True)
-        return loss(*levels, total) + IntensityLoss()(*sides, total)
+        (levels, sides), predicted = (ops.split(y, 2, axis=-1) for y in (y_true, y_pred))
+        return loss(levels, predicted[0], total) + IntensityLoss()(sides, predicted[1], total)
 
     return both

@@ -13,7 +13,7 @@ from dpg_tf.data.crops import load_crops
 from dpg_tf.models.encoders import encoder_for
 from dpg_tf.models.network import backbones, build_encoder
 from dpg_tf.training.backbone import FrameModel, read_out
-from dpg_tf.training.features import Features
+from dpg_tf.training.features import Features, UnlabelledFeatures
 from dpg_tf.training.frames import CropSource, LabelledFaces
 from dpg_tf.training.job import Job
 from dpg_tf.training.loop import Task, best_weights, fit
@@ -52,19 +52,15 @@ class PixelStage:
         crops = load_crops(table, self._recipe.size, self._recipe.border)
         return self._features(crops, np.flatnonzero(crops.found), views=1), crops.found
 
-    def unlabelled(self) -> tuple[Features, np.ndarray] | None:
-        """The unlabelled faces' features, and the levels that the readout gives them."""
+    def unlabelled(self) -> UnlabelledFeatures | None:
         if not self._rounds:
             return None
         labeller = self._labeller
         features = self._features(labeller.crops, labeller.rows, 1 + self._recipe.mirror)
         rows = np.arange(len(labeller.rows))
         views = [read_out(features.read(rows, v), *self.readout()) for v in range(features.views)]
-        return features, labeller.without_hidden(soft_floor(np.mean(views, axis=0)))
-
-    def opinions(self) -> np.ndarray:
-        """(teachers, rows, M): the levels that each teacher gives the unlabelled faces."""
-        return self._labeller.opinions[:, :, 0]
+        levels = labeller.without_hidden(soft_floor(np.mean(views, axis=0)))
+        return UnlabelledFeatures(features, levels, labeller.opinions[:, :, 0])
 
     def readout(self) -> tuple[np.ndarray, np.ndarray]:
         """The (M, F) kernel and (M,) bias that turn features into intensities with no head."""

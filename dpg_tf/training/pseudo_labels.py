@@ -39,7 +39,7 @@ class PseudoLabeller:
         self.crops = load_crops(job.unlabelled, job.recipe.size, job.recipe.border)
         held_out = job.unlabelled["video"].isin(examples.table["video"][examples.held_out])
         rows = np.flatnonzero(self.crops.found & ~held_out.to_numpy())
-        odds = np.reshape([self._log_odds(row) for row in rows], (-1, 3))
+        odds = np.reshape([self._log_odds(row) for row in rows.tolist()], (-1, 3))
         shown = (odds > 0).any(axis=1)
         if not shown.any():
             raise InputError("The unlabelled footage shows no face to learn from.")
@@ -54,9 +54,9 @@ class PseudoLabeller:
         if (groups := self._job.age_groups()) is not None:
             brows = [face_part(au) == "brows" for au in self._aus]
             levels[:, brows] = match_groups(levels[:, brows], groups[self.rows])
-        labels = map(self.without_hidden, (levels, asymmetry))
-        weights = _sampling_weights(self.without_hidden(levels), own[:, 0])
-        return LabelledFaces(self.crops, self.rows, *labels, weights=weights)
+        levels, asymmetry = map(self.without_hidden, (levels, asymmetry))
+        weights = _sampling_weights(levels, own[:, 0])
+        return LabelledFaces(self.crops, self.rows, levels, asymmetry, weights)
 
     def without_hidden(self, levels: np.ndarray) -> np.ndarray:
         return without_hidden(levels, self._aus, self._visibility).astype(np.float32)

@@ -94,8 +94,11 @@ class Recipe:
     def encoder_settings(self) -> dict[str, Any]:
         """What the first stage depends on, so that a change to the head does not repeat it."""
         later = ("name", "units", "carry_state", "jitter", "slow_motion")
-        later += ("head_epochs", "head_batch", "head_rate")
-        return {name: value for name, value in asdict(self).items() if name not in later}
+        return {
+            name: value
+            for name, value in asdict(self).items()
+            if name not in later and not name.startswith("head_")
+        }
 
     def encoder_steps(self, frames: int, epochs: float | None = None) -> int:
         epochs = epochs or self.encoder_epochs

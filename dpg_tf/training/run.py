@@ -118,7 +118,7 @@ class Run:
         log.info("On the held-out subjects, who also chose when to stop:\n%s", scores)
         intervals = calibrate(table, predictions, examples.aus)
         if photos := self.stage.unlabelled():
-            intervals = widen(intervals, photos[1], self.stage.opinions(), examples.aus)
+            intervals = widen(intervals, photos.levels, photos.opinions, examples.aus)
         return {
             "validation": {**scores.to_dict(), "held_out": self._job.names(table)},
             "intervals": intervals,

@@ -12,8 +12,9 @@ from tests.training.tables import sample_table
 def test_intervals_come_to_cover_a_coder_with_another_scale(tmp_path):
     table = sample_table(frames=120, aus=["AU12"])
     table["AU12"] = (table["AU12"] + 3).clip(0, 5)
-    write_table(table, coded := tmp_path / "coded.csv")
-    assert main(["calibrate", "default", str(coded), "--out", str(out := tmp_path / "mine")]) == 0
+    coded, out = tmp_path / "coded.csv", tmp_path / "mine"
+    write_table(table, coded)
+    assert main(["calibrate", "default", str(coded), "--out", str(out)]) == 0
     before, after = (dpg_tf.evaluate(model, coded).to_dict() for model in (None, out))
     assert before["coverage"]["AU12"] < 0.5 and after["coverage"]["AU12"] >= 0.9
     assert before["mae"] == after["mae"]

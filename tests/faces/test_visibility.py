@@ -9,50 +9,49 @@ from dpg_tf.faces.visibility import VISIBLE, QualityFilter
 from tests import clips
 
 
-def quality(image):
-    return QualityFilter().update(image, find_faces(image)[0].mesh, 0.0)
+def quality(image, mesh):
+    return QualityFilter().update(image, mesh, 0.0)
 
 
-def seen(image):
-    return (quality(image).visibility >= VISIBLE).tolist()
+def seen(image, mesh):
+    return (quality(image, mesh).visibility >= VISIBLE).tolist()
 
 
 @pytest.fixture(params=range(3))
 def face(request):
     image = clips.person(request.param)[0].copy()
-    return image, ibug68(find_faces(image)[0].mesh).round().astype(np.int32)
+    mesh = find_faces(image)[0].mesh
+    return image, mesh, ibug68(mesh).round().astype(np.int32)
 
 
 def test_a_clear_face_is_visible_and_trusted(face):
-    assert seen(face[0]) == [True] * 3 and quality(face[0]).confidence > 0.9
+    assert seen(*face[:2]) == [True] * 3 and quality(*face[:2]).confidence > 0.9
 
 
 def test_a_mask_hides_the_mouth_alone(face):
-    image, points = face
+    image, mesh, points = face
     cv2.fillPoly(image, [points[[*range(2, 15), 29]]], (160, 200, 230))
-    assert seen(image) == [True, True, False] and quality(image).confidence < VISIBLE
+    assert seen(image, mesh) == [True, True, False] and quality(image, mesh).confidence < VISIBLE
 
 
 def test_sunglasses_hide_the_eyes_and_not_the_mouth(face):
-    image, points = face
+    image, mesh, points = face
     apart = points[45, 0] - points[36, 0]
     for eye in points[36:48].reshape(2, 6, 2).mean(axis=1).astype(int).tolist():
         cv2.ellipse(image, eye, (round(0.3 * apart), round(0.2 * apart)), 0, 0, 360, (15,) * 3, -1)
-    assert seen(image)[1:] == [False, True]
+    assert seen(image, mesh)[1:] == [False, True]
 
 
 def test_the_pictures_edge_hides_what_lies_beyond(face):
-    image, points = face
-    mesh = find_faces(image)[0].mesh
-    cut = QualityFilter().update(image[: points[51, 1]], mesh, 0.0)
-    assert (cut.visibility >= VISIBLE).tolist() == [True, True, False]
+    image, mesh, points = face
+    assert seen(image[: points[51, 1]], mesh) == [True, True, False]
 
 
 def test_dark_and_tiny_faces_are_not_trusted(face):
-    image, mesh = face[0], find_faces(face[0])[0].mesh
-    assert (QualityFilter().update(image // 12, mesh, 0.0).visibility < VISIBLE).all()
+    image, mesh, _ = face
+    assert seen(image // 12, mesh) == [False] * 3
     tiny = cv2.resize(image, None, fx=0.2, fy=0.2, interpolation=cv2.INTER_AREA)
-    assert QualityFilter().update(tiny, mesh * 0.2, 0.0).confidence < 0.8
+    assert quality(tiny, mesh * 0.2).confidence < 0.8
 
 
 def verdicts(odds, monkeypatch):
