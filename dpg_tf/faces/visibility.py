@@ -18,6 +18,9 @@ INPUT_SIZE, INPUT_SHARE = 64, 6 / 7
 _PARTS = slice(17, 27), slice(36, 48), slice(48, 68)
 # The shares of each part that may be covered: with no harm, and at which it is quite hidden.
 _COVER = ((0.5, 0.9), (0.25, 0.55), (0.25, 0.55))
+# Few training photos have a covered mouth, so the network is too sure. With this taken off its
+# log-odds, it hides the mouth in about 1 in 200 of the clear ones.
+_CAUTION = np.array([0, 0, 1.5])
 _PROFILE = math.radians(50)  # the mesh understates a turn: at this, the far eye is out of sight
 _PROFILE_SOFTNESS = math.radians(2)
 _DARK, _WELL_LIT = 25, 55  # the grey level of a face's brightest tenth
@@ -65,7 +68,7 @@ def part_log_odds(picture: np.ndarray, mesh: np.ndarray) -> np.ndarray:
     """That each part can be seen in the network's input: uncovered, lit and not in profile."""
     [[odds]] = run_network("visibility", picture, black=0)
     facing = (_PROFILE - abs(head_pose(mesh)[1])) / _PROFILE_SOFTNESS
-    return np.minimum(odds, min(facing, (_light(picture) - _DARK) / 2))
+    return np.minimum(odds - _CAUTION, min(facing, (_light(picture) - _DARK) / 2))
 
 
 def uncovered(covered: np.ndarray) -> np.ndarray:
