@@ -14,14 +14,16 @@ from pathlib import Path
 from dpg_tf.cli.guard import guarded
 from dpg_tf.quiet import load_tensorflow
 
+SHUT_EYES = Path(__file__).with_name("fairface_shut_eyes.csv")
+"""Model-labelled: photos that the teachers ranked as likely shut, judged on contact sheets."""
+
 
 def main(args: argparse.Namespace) -> None:
     load_tensorflow()
     from dpg_tf.training.default import train_default
 
-    train_default(
-        args.rig, args.photos, args.labels, args.out, args.work, args.seed, args.overwrite
-    )
+    photos = args.photos, args.labels, SHUT_EYES
+    train_default(args.rig, *photos, args.out, args.work, args.seed, args.overwrite)
 
 
 if __name__ == "__main__":

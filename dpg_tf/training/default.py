@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dpg_tf.aus import face_part
 from dpg_tf.data.cache import code_key, fingerprint
 from dpg_tf.data.crop_cache import crop_job
 from dpg_tf.data.crops import Crops, load_crops
@@ -29,6 +30,7 @@ DESCRIPTION = (
     "from the ICT-FaceKit rig and has not been compared with human FACS coding."
 )
 _AGE_GROUPS = {"40-49": 1, "50-59": 2, "60-69": 3, "more than 70": 3}
+_SHUT, _OPEN_GAIN = 4.8, 0.45
 _SETTINGS = {"encoder_epochs": 4.5, "student_epochs": 15, "rounds": 2, "head_epochs": 30}
 _SETTINGS |= {"held_out": 0.08}
 SCRIPTS = (corpus.photos,) * 6500 + (corpus.clip,) * 300
@@ -40,6 +42,7 @@ def train_default(
     rig: Path,
     photos: Path,
     labels: Path,
+    shut_eyes: Path,
     out: Path,
     work: Path,
     seed: int = 1,
@@ -49,21 +52,20 @@ def train_default(
 ) -> None:
     """Train the `default` recipe. Each stage keeps its result in `work`, so a run resumes.
 
-    `labels` is FairFace's table. Its ages balance the pseudo-labels, so that lines on an older
-    forehead are not learnt as a movement of the brows.
+    `labels` is FairFace's table, for its ages, and `shut_eyes` marks the photos with shut eyes.
     """
     check_destination(out, overwrite)
-    table = pd.read_csv(labels)
-    table = table[[Path(file).parent.name == photos.name for file in table["file"]]]
-    if table.empty:
+    notes = pd.read_csv(labels).merge(pd.read_csv(shut_eyes), "left", "file")
+    notes = notes[[Path(file).parent.name == photos.name for file in notes["file"]]]
+    if notes.empty:
         raise InputError(f"{labels}: lists no photo in a folder named {photos.name}.")
-    ages = pd.Series(table["age"].array, [Path(file).name for file in table["file"]])
+    notes.index = [Path(file).name for file in notes["file"]]
     options = Options("default", settings=_SETTINGS | (settings or {}), unlabelled=photos)
     recipe = options.chosen
     with open_workspace(work, Devices()) as workspace:
         crops = load_crops(footage_table(photos), recipe.size, recipe.border)
         people = rendered_people(rig, crops, scripts, recipe, seed, work)
-        run = Run(RenderedJob(people, options, seed, ages), workspace)
+        run = Run(RenderedJob(people, options, seed, notes), workspace)
         run.save(run.head("DPG"), out, overwrite, DESCRIPTION)
 
 
@@ -91,10 +93,10 @@ class RenderedJob(Job):
     """A job whose labelled faces are rendered, with unrounded levels for each side."""
 
     def __init__(
-        self, people: Corpus, options: Options, seed: int, ages: pd.Series | None = None
+        self, people: Corpus, options: Options, seed: int, notes: pd.DataFrame | None = None
     ) -> None:
-        """`ages` has FairFace's age label for the name of each unlabelled photo."""
-        self._people, self._ages = people, ages
+        """`notes` has the `age` and `eyes` of the unlabelled photos, by their file names."""
+        self._people, self._notes = people, notes
         super().__init__(people.table, options, seed)
 
     def _read(self, table: str | Path | pd.DataFrame) -> tuple[pd.DataFrame, str]:
@@ -108,14 +110,27 @@ class RenderedJob(Job):
         clips = table[table["video"] == table["subject"]]
         return super().graph_labels(clips).round()
 
-    def age_groups(self) -> np.ndarray | None:
-        if self._ages is None or self.unlabelled is None:
-            return None
-        ages = self._ages.reindex([Path(photo).name for photo in self.unlabelled["video"]])
-        return ages.map(_AGE_GROUPS).fillna(0).to_numpy()
+    def correct(self, levels: pd.DataFrame) -> pd.DataFrame:
+        """Renders leave two errors: lines of age read as brow movement, and squints as blinks."""
+        if self._notes is None or self.unlabelled is None:
+            return levels
+        notes = self._notes.reindex([Path(p).name for p in self.unlabelled["video"][levels.index]])
+        brows = [au for au in levels if face_part(au) == "brows"]
+        ages = notes["age"].map(_AGE_GROUPS).fillna(0).to_numpy()
+        levels[brows] = match_groups(levels[brows].to_numpy(), ages)
+        blinks, eyes = levels["AU45"].to_numpy(), notes["eyes"].to_numpy()
+        cases = [eyes == "shut", eyes == "unsure"]
+        return levels.assign(AU45=np.select(cases, [_SHUT, blinks], _OPEN_GAIN * blinks))
 
     def names(self, table: pd.DataFrame) -> list[str]:
         return []
 
     def recordings(self) -> list[str]:
         return []
+
+
+def match_groups(levels: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Quantile mapping: each group's (rows, M) levels get the distribution of the first group's."""
+    ranks = pd.DataFrame(levels).groupby(groups).rank(pct=True).to_numpy()
+    reference = levels[groups == groups.min()]
+    return np.column_stack(list(map(np.quantile, reference.T, ranks.T)))

@@ -133,9 +133,9 @@ class Job:
         """What the graphs learn from, out of the examples' `table`."""
         return table[["subject", "video", "frame", *au_columns(table)]]
 
-    def age_groups(self) -> np.ndarray | None:
-        """Of each unlabelled row, from 0 for the youngest, if that is known."""
-        return None
+    def correct(self, levels: pd.DataFrame) -> pd.DataFrame:
+        """Pseudo-labels, indexed by their rows of `unlabelled`, put right by what else is known."""
+        return levels
 
     def names(self, table: pd.DataFrame) -> list[str]:
         """The subjects of some rows, whom a test of the model must leave out."""

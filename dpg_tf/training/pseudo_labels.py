@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from dpg_tf.aus import MAX_LEVEL, face_part
+from dpg_tf.aus import MAX_LEVEL
 from dpg_tf.data.crops import load_crops
 from dpg_tf.errors import InputError
 from dpg_tf.faces.visibility import part_log_odds
@@ -22,7 +22,7 @@ from dpg_tf.training.visibility import network_input
 from dpg_tf.training.workspace import Workspace
 
 _TEACHING_FRAMES, _SKILL_FRAMES, _CHUNK = 48_000, 2000, 64
-_TEACHER_WEIGHT = 0.9  # of a faultless teacher, against the student's 1
+_TEACHER_WEIGHT = 0.8  # of a faultless teacher, against the student's 1
 _AT_REST = 0.3  # every AU is taken to be absent from at least this share of faces
 _LARGEST_GAIN, _FLOOR_SOFTNESS = 1.4, 0.08
 
@@ -51,9 +51,7 @@ class PseudoLabeller:
         views[:, :, : predicted.shape[2]] = predicted
         own = (views[:, 0] + views[:, 1] * [[1], [-1]]) / 2  # a mirror swaps the sides
         levels, asymmetry = blend(own, *self._taught)
-        if (groups := self._job.age_groups()) is not None:
-            brows = [face_part(au) == "brows" for au in self._aus]
-            levels[:, brows] = match_groups(levels[:, brows], groups[self.rows])
+        levels = self._job.correct(pd.DataFrame(levels, self.rows, self._aus)).to_numpy()
         levels, asymmetry = map(self.without_hidden, (levels, asymmetry))
         weights = _sampling_weights(levels, own[:, 0])
         return LabelledFaces(self.crops, self.rows, levels, asymmetry, weights)
@@ -72,7 +70,7 @@ class PseudoLabeller:
         return np.stack(opinions), np.stack(skills)
 
     def _ask(self, teacher: Teacher) -> tuple[np.ndarray, np.ndarray]:
-        """A teacher's opinions, and the share of each AU's variance that it has learnt."""
+        """A teacher's opinions, and its correlation with each AU's labels."""
         recipe, faces, devices = self._job.recipe, self._labelled, self._workspace.devices
         describe = teacher.describer(recipe, devices)
         known = self._described(teacher, describe, faces.crops, faces.rows)
@@ -88,7 +86,7 @@ class PseudoLabeller:
 
         sample = thinned(np.arange(len(labels)), _SKILL_FRAMES)
         fitted = pd.DataFrame(predict(known, sample)[:, 0])
-        skill = fitted.corrwith(pd.DataFrame(faces.levels[sample])).fillna(0).clip(0) ** 2
+        skill = fitted.corrwith(pd.DataFrame(faces.levels[sample])).fillna(0).clip(0)
         unknown = self._described(teacher, describe, self.crops, self.rows)
         return predict(unknown, np.arange(len(self.rows))), skill.to_numpy()
 
@@ -126,13 +124,6 @@ def blend(
 def soft_floor(levels: np.ndarray) -> np.ndarray:
     """Levels brought within 0-5, with the faintest still in their order."""
     return np.minimum(_FLOOR_SOFTNESS * np.logaddexp(0, levels / _FLOOR_SOFTNESS), MAX_LEVEL)
-
-
-def match_groups(levels: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """Quantile mapping: each group's (rows, M) levels get the distribution of the first group's."""
-    ranks = pd.DataFrame(levels).groupby(groups).rank(pct=True).to_numpy()
-    reference = levels[groups == groups.min()]
-    return np.column_stack(list(map(np.quantile, reference.T, ranks.T)))
 
 
 def _sampling_weights(levels: np.ndarray, student: np.ndarray) -> np.ndarray:

@@ -1,6 +1,5 @@
 """What the model card promises of the packaged model."""
 
-import runpy
 from pathlib import Path
 
 import numpy as np
@@ -8,18 +7,18 @@ import pandas as pd
 import pytest
 
 import dpg_tf
-from dpg_tf.aus import ALL_AUS
+from dpg_tf.aus import DEFAULT_AUS
 from dpg_tf.cli import main
 from dpg_tf.data import SAMPLE
 from dpg_tf.faces.align import crop_face
 from dpg_tf.faces.track import find_faces
-from dpg_tf.models.info import read_info
+from dpg_tf.models.info import DEFAULT_MODEL, read_info
 from dpg_tf.models.runner import open_runner
 from dpg_tf.simulate.person import Person
 from dpg_tf.simulate.render import Renderer, Scene
 from tests import clips
 
-COLUMNS = [f"{au}_r" for au in ALL_AUS]
+COLUMNS = [f"{au}_r" for au in DEFAULT_AUS]
 
 
 def streamed(images):
@@ -28,11 +27,11 @@ def streamed(images):
     return pd.DataFrame(rows)[COLUMNS].to_numpy()
 
 
-def test_it_says_what_it_is():
+def test_it_is_a_small_dpg_with_openfaces_aus():
     info = read_info()
-    assert info.aus == ALL_AUS and "rendered faces only" in info.description
+    assert info.aus == DEFAULT_AUS == tuple(info.thresholds)
     assert len(info.probs) > 1 and info.adjacencies.any()
-    assert info.validation["icc"]["mean"] >= 0.8
+    assert sum(file.stat().st_size for file in DEFAULT_MODEL.iterdir()) < 20e6
 
 
 def test_it_follows_the_samples_people_whom_it_never_saw():
@@ -81,6 +80,30 @@ def test_a_real_smile_raises_au12_and_it_falls_again(shared, tmp_path):
     assert len(table) == 72 and smile.max() - 1 >= max(smile[:5].max(), smile.iloc[-1])
 
 
+def test_a_real_blink_counts_and_neither_ends_au6_nor_does_the_onset_read_as_au14(shared):
+    table = dpg_tf.predict(shared / "faces" / "clips" / "smile.mp4", openface=True)
+    table = table.set_index("frame")
+    assert table["AU45_c"].diff().eq(1).sum() == 1 and table["AU45_c"][28] == 1
+    assert table["AU06_r"].loc[27:29].min() > 0.6 * table["AU06_r"].loc[33:40].mean() > 0.6
+    assert table[["AU14_r", "AU20_r"]].max(axis=None) < 1.2
+
+
+def test_a_mask_empties_the_mouth_and_leaves_the_rest(shared):
+    clear, masked = (dpg_tf.predict(shared / "awkward" / f) for f in ("upright.mp4", "mask.mp4"))
+    upper = ["AU01_r", "AU02_r", "AU04_r", "AU05_r", "AU45_r"]
+    assert masked["AU12_r"].isna().all() and masked["confidence"].max() < 0.5
+    assert abs(masked[upper] - clear[upper]).mean(skipna=False).max(skipna=False) < 0.5
+
+
+def test_half_a_smile_is_on_the_persons_own_side(rig):
+    renderer, rng = Renderer(rig), np.random.default_rng(3)
+    person, scene = Person(renderer.population, rng), Scene.studio(rng, 256)
+    for side in (1, -1):
+        image = renderer.picture(person, {"AU12": 4, "mouth": side}, scene, rng).image
+        [row] = dpg_tf.Stream(sides=True).push(image)
+        assert side * (row["AU12_left"] - row["AU12_right"]) > 1.5
+
+
 def test_a_real_frown_raises_au4(shared):
     angry, calm = (
         dpg_tf.predict(shared / "faces" / "clips" / f"{mood}_speech.flv")["AU04_r"]
@@ -89,18 +112,15 @@ def test_a_real_frown_raises_au4(shared):
     assert angry.max() - calm.mean() >= 1
 
 
-@pytest.fixture(scope="module")
-def figures(shared):
-    script = runpy.run_path(str(Path(__file__).parents[2] / "scripts" / "evaluate_real_faces.py"))
-    return script["figures"](shared / "faces")
+def test_the_model_cards_figures_on_posed_faces(shared, monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "scripts")
+    from real_faces import studio
 
-
-def test_the_targets_on_real_photos(figures):
-    assert figures["London AU12 AUC"] >= 0.95 and figures["RAVDESS mean AUC"] >= 0.9
-    assert figures["London neutral, mean"] <= 0.25 and figures["London neutral, worst AU"] <= 0.5
-    assert figures["RAVDESS AU04 rise, disgusted"] >= 1
-
-
-@pytest.mark.xfail(reason="AU2 reaches 0.75; two of the eight actors do not raise their brows")
-def test_every_au_tells_its_acted_emotion_from_neutral(figures):
-    assert figures["RAVDESS lowest AUC"] >= 0.8
+    figures = studio.figures(shared / "faces", "all", None)["dpg_tf"]
+    assert figures["RAVDESS AUC against neutral"] >= 0.88
+    assert figures["RAVDESS AUC against other emotions"] >= 0.82
+    assert figures["London AUC of AU12"] >= 0.965
+    assert figures.filter(like="one of 14 AUs above 1").max() <= 0.1
+    assert figures.filter(like="any AU above 1").max() <= 0.2
+    assert figures["Half a smile: that side higher by 0.3"] >= 0.8
+    assert figures["Clear studio faces with an empty AU"] <= 0.03

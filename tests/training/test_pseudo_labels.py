@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from dpg_tf.training.pseudo_labels import blend, match_groups, soft_floor
+from dpg_tf.training.default import match_groups
+from dpg_tf.training.pseudo_labels import blend, soft_floor
 from dpg_tf.training.teachers import frontal_shapes
 from dpg_tf.training.thresholds import presence_thresholds
 

@@ -63,8 +63,9 @@ def test_the_default_model_is_rebuilt_by_the_same_trainer(rig_folder, tmp_path):
     files, ages = [f"train/{number}.png" for number in range(4)], ["20-29", "60-69"] * 2
     pd.DataFrame({"file": files, "age": ages}).to_csv(tmp_path / "labels.csv")
     scripts, settings = [corpus.photos] * 3 + [corpus.clip], {**BRIEF, "margin": 4, "blocks": 4}
-    paths = photos, tmp_path / "labels.csv", tmp_path / "model", tmp_path / "work"
-    train_default(rig_folder, *paths, scripts=scripts, settings=settings)
+    (tmp_path / "shut.csv").write_text("file,eyes\ntrain/1.png,shut\n")
+    paths = [tmp_path / name for name in ("labels.csv", "shut.csv", "model", "work")]
+    train_default(rig_folder, photos, *paths, scripts=scripts, settings=settings)
     info = read_info(tmp_path / "model")
     assert (info.aus, info.recipe["name"], info.training_subjects) == (DEFAULT_AUS, "default", ())
     assert info.asymmetry.any()
