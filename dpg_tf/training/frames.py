@@ -1,4 +1,4 @@
-"""Batches of single faces for the encoder: spliced, covered, mirrored and augmented at random."""
+"""Batches of single faces for the encoder: mixed, covered, mirrored and augmented at random."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,10 +14,12 @@ from dpg_tf.faces.mesh import head_pose, ibug68
 from dpg_tf.simulate.occluders import occlude, without_hidden
 from dpg_tf.training.augment import augment
 from dpg_tf.training.batches import Batch
+from dpg_tf.training.mixing import join_halves, with_other_eyes
 from dpg_tf.training.recipes import Recipe
 
 _FRONTAL = 0.25  # radians of yaw up to which the middle of a crop is the middle of the face
 _PARTNERS_TRIED = 6
+_SHUT, _SHUT_SHARE = 4, 0.65
 
 
 class CropSource(Protocol):
@@ -49,6 +51,17 @@ class LabelledFaces:
     def take(self, some: np.ndarray) -> "LabelledFaces":
         labels = self.levels[some], self.asymmetry[some]
         return LabelledFaces(self.crops, self.rows[some], *labels)
+
+    def example(self, index: int) -> tuple[np.ndarray, np.ndarray]:
+        labels = np.stack([self.levels[index], self.asymmetry[index]])
+        return self.crops[self.rows[[index]]][0], labels
+
+    def mesh(self, index: int) -> np.ndarray:
+        return self.crops.meshes(self.rows[[index]])[0]
+
+    def landmarks(self, index: int, recipe: Recipe) -> np.ndarray:
+        """In the crop's pixels."""
+        return ibug68(mesh_in_crop(self.mesh(index), recipe.size, recipe.border))
 
     def draw(self, rng: Generator) -> int:
         return int(self._cumulative.searchsorted(rng.random() * self._cumulative[-1]))
@@ -83,40 +96,48 @@ def _example(
     faces: LabelledFaces, aus: Sequence[str], recipe: Recipe, rng: Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """A crop, and its levels and asymmetry (2, M)."""
-    spliced = rng.random() < recipe.splice
-    index = _frontal(faces, rng) if spliced else faces.draw(rng)
-    crop = faces.crops[faces.rows[[index]]][0]
-    labels = np.stack([faces.levels[index], faces.asymmetry[index]])
-    if spliced:
-        crop, labels = _splice(crop, labels, faces, aus, rng)
-    elif rng.random() < recipe.occlusion:
-        mesh = mesh_in_crop(faces.crops.meshes(faces.rows[[index]])[0], recipe.size, recipe.border)
-        crop, visibility = occlude(crop, ibug68(mesh), rng)
-        labels = without_hidden(labels, aus, visibility)
+    if rng.random() < recipe.splice:
+        crop, labels = _spliced(faces, aus, rng)
+    elif recipe.eye_swap and "AU45" in aus and rng.random() < recipe.eye_swap:
+        crop, labels = _eyes_swapped(faces, aus, recipe, rng)
+    else:
+        crop, labels = faces.example(index := faces.draw(rng))
+        if rng.random() < recipe.occlusion:
+            crop, visibility = occlude(crop, faces.landmarks(index, recipe), rng)
+            labels = without_hidden(labels, aus, visibility)
     if recipe.mirror and rng.random() < 0.5:
         crop, labels = np.ascontiguousarray(crop[:, ::-1]), labels * [[1], [-1]]
     return augment(crop, recipe, rng), labels
 
 
-def _frontal(faces: LabelledFaces, rng: Generator) -> int:
+def _frontal(faces: LabelledFaces, rng: Generator, among: np.ndarray | None = None) -> int:
     for _ in range(_PARTNERS_TRIED):
-        index = faces.draw(rng)
-        if abs(head_pose(faces.crops.meshes(faces.rows[[index]])[0])[1]) < _FRONTAL:
+        index = faces.draw(rng) if among is None else rng.choice(among)
+        if abs(head_pose(faces.mesh(index))[1]) < _FRONTAL:
             break
     return index
 
 
-def _splice(
-    crop: np.ndarray, labels: np.ndarray, faces: LabelledFaces, aus: Sequence[str], rng: Generator
+def _spliced(
+    faces: LabelledFaces, aus: Sequence[str], rng: Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The right side of one face joined to the left of another, which teaches sides uncoded."""
-    index, side = _frontal(faces, rng), len(crop)
-    other = faces.crops[faces.rows[[index]]][0].astype(np.float32)
-    middle = np.s_[side // 3 : -side // 3, side // 3 : -side // 3]
-    other *= (crop[middle].mean(axis=(0, 1)) + 1) / (other[middle].mean(axis=(0, 1)) + 1)
-    share = ((np.arange(side) - (side - 1) / 2) / rng.uniform(1, side / 8) + 0.5).clip(0, 1)
-    joined = (crop + (other - crop) * share[:, None]).clip(0, 255).astype(np.uint8)
-    right = labels[0] - np.nan_to_num(labels[1]) / 2
-    left = faces.levels[index] + np.nan_to_num(faces.asymmetry[index]) / 2
-    left, right = left.clip(0), right.clip(0)
-    return joined, np.stack([(left + right) / 2, (left - right) * np.isin(aus, SIDED_AUS)])
+    """Halves of two faces, which teach sides with no coding of them."""
+    (crop, labels), (other, others) = (faces.example(_frontal(faces, rng)) for _ in range(2))
+    right = (labels[0] - np.nan_to_num(labels[1]) / 2).clip(0)
+    left = (others[0] + np.nan_to_num(others[1]) / 2).clip(0)
+    labels = np.stack([(left + right) / 2, (left - right) * np.isin(aus, SIDED_AUS)])
+    return join_halves(crop, other, rng), labels
+
+
+def _eyes_swapped(
+    faces: LabelledFaces, aus: Sequence[str], recipe: Recipe, rng: Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """A face with another's eyes, mostly shut ones, so that a blink leaves other AUs alone."""
+    shut = np.flatnonzero(faces.levels[:, list(aus).index("AU45")] >= _SHUT)
+    first = _frontal(faces, rng)
+    second = _frontal(faces, rng, shut if len(shut) and rng.random() < _SHUT_SHARE else None)
+    (crop, labels), (other, others) = faces.example(first), faces.example(second)
+    points = faces.landmarks(first, recipe), faces.landmarks(second, recipe)
+    labels = np.where(np.isin(aus, ("AU05", "AU45")) & ~np.isnan(labels[0]), others, labels)
+    labels[:, np.isin(aus, "AU07")] = np.nan
+    return with_other_eyes(crop, points[0], other, points[1]), labels

@@ -12,7 +12,7 @@ FEATURES = ("pixels", "landmarks")
 # An epoch counts as at least this many frames, or a small table would get too few steps to learn.
 _ENCODER_EPOCH, _HEAD_EPOCH = 1_200, 20_000
 _SMALLEST_CROP = 32
-_SHARES = ("shift", "occlusion", "splice")
+_SHARES = ("shift", "occlusion", "splice", "eye_swap")
 _MAY_BE_ZERO = (
     *("margin", "border", "concordance", "rebalance", "identity", "held_out"),
     *("distortion", "traces", "jitter", "frozen_stages", *_SHARES),
@@ -56,6 +56,7 @@ class Recipe:
     distortion: float = 0.0
     occlusion: float = 0.0
     splice: float = 0.0
+    eye_swap: float = 0.0
     traces: float = 0.0
     jitter: float = 0.0
     slow_motion: float = 1.0
@@ -161,6 +162,7 @@ DEFAULT = replace(
     distortion=1.0,
     occlusion=0.1,
     splice=0.08,
+    eye_swap=0.12,
     traces=2.0,
     jitter=0.5,
     slow_motion=8.0,

@@ -12,7 +12,10 @@ _FEWEST_FRAMES = 20
 def presence_thresholds(
     labels: np.ndarray, predictions: np.ndarray, aus: Sequence[str]
 ) -> dict[str, float]:
-    """The thresholds with the best F1 on (rows, M) held-out frames, for AUs that have enough."""
+    """The thresholds with the best F0.5 on (rows, M) held-out frames, for AUs that have enough.
+
+    Precision counts double, since AUs are rarer in most recordings than in training sets.
+    """
     thresholds = {}
     for au, truth, predicted in zip(aus, labels.T, predictions.T, strict=True):
         known = ~np.isnan(truth)
@@ -21,6 +24,6 @@ def presence_thresholds(
             predicted[known] >= _CANDIDATES[:, None],
         )
         if min(present.sum(), (~present).sum()) >= _FEWEST_FRAMES:
-            f1 = 2 * (called & present).sum(axis=1) / (called.sum(axis=1) + present.sum())
-            thresholds[au] = float(_CANDIDATES[f1.argmax()])
+            merit = (called & present).sum(axis=1) / (called.sum(axis=1) + present.sum() / 4)
+            thresholds[au] = float(_CANDIDATES[merit.argmax()])
     return thresholds

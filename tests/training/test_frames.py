@@ -83,3 +83,15 @@ def test_only_a_covered_part_loses_its_labels(face):
     unknown = np.isnan(batch.labels[:, 1])
     assert 0.2 < unknown.mean() < 0.6 and change[unknown].min() > 0
     assert (batch.labels[change == 0, 1] == 2).all()
+
+
+def test_swapped_eyes_bring_their_blink_and_leave_the_rest(face):
+    plain, marked = np.stack([crop_face(*face, 112, 8)] * 2)
+    x, y = mesh_in_crop(face[1], 112, 8)[[159, 145], :2].mean(axis=0).round().astype(int)
+    marked[y - 1 : y + 2, x - 1 : x + 2] = 0, 255, 0
+    recipe = replace(PLAIN, eye_swap=1.0, mirror=False)
+    pictures = Pictures(plain, marked, mesh=face[1])
+    batch = batch_of(pictures, [[3, 0], [0, 5]], recipe, aus=("AU06", "AU45"))
+    np.testing.assert_array_equal(batch.inputs[:, y - 8, x - 8, 1] > 240, batch.labels[:, 1] == 5)
+    assert [3, 5] in batch.labels.tolist()
+    assert (batch.inputs[:, 70:] == plain[78:-8, 8:-8]).all()
