@@ -20,6 +20,7 @@ from dpg_tf.cli.guard import guarded
 from dpg_tf.evaluation.metrics import defined_mean, icc
 from dpg_tf.faces.mesh import ibug68
 from dpg_tf.inference.sequences import state_ids
+from dpg_tf.labels import au_columns
 from dpg_tf.models.runner import open_runner
 from dpg_tf.quiet import load_tensorflow
 from dpg_tf.simulate import corpus
@@ -83,9 +84,10 @@ def main(args: argparse.Namespace) -> None:
         )
         subjects = pd.factorize(both["subject"])[0]
         is_test = subjects < _TEST_SHARE * args.people
+        aus = au_columns(table)
+        labels = table[aus].to_numpy()[is_test[: len(table)]]
+        both.loc[is_test, aus] = np.nan  # the test people take no part in training
         examples = Examples(both, 0, args.seed)
-        labels = examples.labels[: len(table)][is_test[: len(table)]]
-        examples.labels[is_test] = np.nan  # the test people take no part in training
         graphs = variant_graphs(job.graph_labels(table[~is_test[: len(table)]]), args.seed)
 
         predictions, test = {}, np.flatnonzero(is_test)
@@ -128,7 +130,7 @@ if __name__ == "__main__":
     add = parser.add_argument
     add("--rig", type=Path, required=True, help="a clone of github.com/ICT-VGL/ICT-FaceKit")
     add("--people", type=int, default=500, help="40%% of them are the test (default: %(default)s)")
-    add("--epochs", type=float, default=40, help="of each head (default: %(default)s)")
+    add("--epochs", type=float, default=20, help="of each head (default: %(default)s)")
     add("--work", type=Path, default="runs/ablation", help="for renders and checkpoints")
     add("--seed", type=int, default=0, help="default: %(default)s")
     arguments = parser.parse_args()

@@ -43,7 +43,7 @@ class Corpus:
     """A folder that `render_corpus` wrote. It is read as `data.crops.Crops` are.
 
     Attributes:
-        table: A label table with unrounded levels, and each row's `tone`, `glasses` and `yaw`.
+        table: A label table with unrounded levels.
         asymmetry: (rows, M) levels of the left side minus those of the right.
     """
 
@@ -123,9 +123,6 @@ def _render_person(
                 "video": f"{name}-{frame}" if script is photos else name,
                 "frame": frame,
                 **dict(zip(DEFAULT_AUS, picture.levels.astype(np.float32), strict=True)),
-                "tone": person.tone,
-                "glasses": person.glasses is not None,
-                "yaw": controls["yaw"],
             }
             crop = crop_face(image, fit.mesh, size, border)
             frames.append((row, crop, fit.mesh, picture.asymmetry.astype(np.float32)))

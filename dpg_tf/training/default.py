@@ -31,7 +31,7 @@ DESCRIPTION = (
 )
 _AGE_GROUPS = {"40-49": 1, "50-59": 2, "60-69": 3, "more than 70": 3}
 _SHUT, _OPEN_GAIN = 4.8, 0.45
-_SETTINGS = {"encoder_epochs": 4.5, "student_epochs": 15, "rounds": 2, "head_epochs": 30}
+_SETTINGS = {"encoder_epochs": 4.5, "student_epochs": 18, "rounds": 2, "head_epochs": 40}
 _SETTINGS |= {"held_out": 0.08}
 SCRIPTS = (corpus.photos,) * 6500 + (corpus.clip,) * 300
 """What each rendered person does."""

@@ -31,12 +31,19 @@ class Features:
         return np.concatenate(parts, axis=-2) if len(parts) > 1 else np.asarray(parts[0])
 
 
-class UnlabelledFeatures(NamedTuple):
-    """Of unlabelled faces: their features, the readout's (rows, M) levels, and each teacher's."""
+class Distillation(NamedTuple):
+    """What the head learns from after a round on unlabelled faces, as (rows, M) levels.
+
+    Attributes:
+        features, levels: Of the unlabelled faces. The levels are the readout's.
+        opinions: Each teacher's levels for those faces.
+        targets: For the labelled rows: their labels, but the readout's levels for single photos.
+    """
 
     features: Features
     levels: np.ndarray
     opinions: np.ndarray
+    targets: np.ndarray
 
 
 def write_features(path: Path, chunks: Chunks, shape: tuple[int, ...], dtype: str = "<f4") -> None:

@@ -13,7 +13,7 @@ from dpg_tf.models.dpg import advance, build_dpg
 from dpg_tf.training.batches import Batch, streams, window_batches
 from dpg_tf.training.devices import Devices
 from dpg_tf.training.examples import Examples
-from dpg_tf.training.features import Features, UnlabelledFeatures
+from dpg_tf.training.features import Distillation, Features
 from dpg_tf.training.job import Job
 from dpg_tf.training.loop import Task
 from dpg_tf.training.losses import IntensityLoss, Loss, Tensor, Total, level_weights
@@ -43,7 +43,7 @@ class TrainedHead:
         examples: Examples,
         features: Features,
         fine_tuning: bool,
-        photos: UnlabelledFeatures | None = None,
+        photos: Distillation | None = None,
     ) -> Task:
         """`photos` take a share of each batch, as faces that hold still."""
         recipe, labels = self._recipe, examples.labels
@@ -57,7 +57,8 @@ class TrainedHead:
             faces = (faces - faces.mean(axis=0)) * recipe.identity / len(faces) ** 0.5
 
         stills = round(_PHOTO_SHARE * recipe.head_batch) if photos else 0
-        sources = [(features, labels, examples.sequences, rows, recipe.head_batch - stills)]
+        targets = photos.targets if photos else labels
+        sources = [(features, targets, examples.sequences, rows, recipe.head_batch - stills)]
         if photos and stills:
             alone = np.arange(len(photos.levels))
             sources.append((photos.features, photos.levels, alone, alone, stills))

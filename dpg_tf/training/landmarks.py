@@ -56,7 +56,7 @@ class LandmarkStage:
             self._workspace.devices.from_chief(lambda: self._train(path))
         return Features([path])
 
-    def unlabelled(self) -> None:
+    def distillation(self) -> None:
         """Only pixels learn from unlabelled footage."""
 
     def features(self, table: pd.DataFrame) -> tuple[Features, np.ndarray]:

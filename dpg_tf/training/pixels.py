@@ -13,7 +13,7 @@ from dpg_tf.data.crops import load_crops
 from dpg_tf.models.encoders import encoder_for
 from dpg_tf.models.network import backbones, build_encoder
 from dpg_tf.training.backbone import FrameModel, read_out
-from dpg_tf.training.features import Features, UnlabelledFeatures
+from dpg_tf.training.features import Distillation, Features
 from dpg_tf.training.frames import CropSource, LabelledFaces
 from dpg_tf.training.job import Job
 from dpg_tf.training.loop import Task, best_weights, fit
@@ -52,15 +52,22 @@ class PixelStage:
         crops = load_crops(table, self._recipe.size, self._recipe.border)
         return self._features(crops, np.flatnonzero(crops.found), views=1), crops.found
 
-    def unlabelled(self) -> UnlabelledFeatures | None:
+    def distillation(self) -> Distillation | None:
+        """On a photo the head has nothing to add to the readout, so there it follows it."""
         if not self._rounds:
             return None
-        labeller = self._labeller
+        labeller, examples = self._labeller, self.examples
         features = self._features(labeller.crops, labeller.rows, 1 + self._recipe.mirror)
-        rows = np.arange(len(labeller.rows))
-        views = [read_out(features.read(rows, v), *self.readout()) for v in range(features.views)]
-        levels = labeller.without_hidden(soft_floor(np.mean(views, axis=0)))
-        return UnlabelledFeatures(features, levels, labeller.opinions[:, :, 0])
+        levels = labeller.without_hidden(soft_floor(self._read_out(features, len(labeller.rows))))
+        alone = np.bincount(examples.sequences)[examples.sequences, None] == 1
+        own = self._read_out(self.training_features(), len(alone))
+        targets = soft_floor(np.where(alone, own, np.nan_to_num(examples.labels)))
+        targets = np.where(np.isnan(examples.labels), np.nan, targets).astype(np.float32)
+        return Distillation(features, levels, labeller.opinions[:, :, 0], targets)
+
+    def _read_out(self, features: Features, count: int) -> np.ndarray:
+        views = (features.read(np.arange(count), view) for view in range(features.views))
+        return np.mean([read_out(view, *self.readout()) for view in views], axis=0)
 
     def readout(self) -> tuple[np.ndarray, np.ndarray]:
         """The (M, F) kernel and (M,) bias that turn features into intensities with no head."""

@@ -70,7 +70,7 @@ class Run:
         if self._base:
             self._base.fill_head(head.model, self.examples.aus)
         task = head.task(
-            variant, self.examples, features, bool(self._base), self.stage.unlabelled()
+            variant, self.examples, features, bool(self._base), self.stage.distillation()
         )
         checkpoint = self._workspace.path(f"{variant}.npz", self.stage.key, job.key, graphs)
         fit(task, self._devices, checkpoint, self._workspace.logs(checkpoint), job.seed)
@@ -117,7 +117,7 @@ class Run:
         scores = score(table, predictions, examples.aus)
         log.info("On the held-out subjects, who also chose when to stop:\n%s", scores)
         intervals = calibrate(table, predictions, examples.aus)
-        if photos := self.stage.unlabelled():
+        if photos := self.stage.distillation():
             intervals = widen(intervals, photos.levels, photos.opinions, examples.aus)
         return {
             "validation": {**scores.to_dict(), "held_out": self._job.names(table)},

@@ -6,7 +6,7 @@ import numpy as np
 
 _CANDIDATES = np.arange(0.5, 3.01, 0.05).round(2)
 _PRESENT = {"AU45": 2.5}  # half shut: lowered lids are no blink. Other AUs count from level 1
-_FEWEST_FRAMES, _FALSE_POSITIVES = 20, 0.02
+_FEWEST_FRAMES, _FALSE_POSITIVES = 20, 0.05
 
 
 def presence_thresholds(
