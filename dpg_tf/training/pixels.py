@@ -22,6 +22,7 @@ from dpg_tf.training.transfer import BaseModel
 from dpg_tf.training.workspace import Workspace
 
 _STUDENT_RATE = 0.6  # of the first round's
+_SIDES_GAIN = 1.5  # on unseen renders, the regression gives two thirds of AU12's true asymmetry
 
 
 class PixelStage:
@@ -80,7 +81,7 @@ class PixelStage:
         """The (M, F) kernel that turns features into the left side's level minus the right's."""
         if not self._recipe.splice:
             return None
-        return np.concatenate([self._weights(part)[-2] for part in self._parts])
+        return _SIDES_GAIN * np.concatenate([self._weights(part)[-2] for part in self._parts])
 
     def encoder(self) -> keras.Model:
         encoder = build_encoder(self.architecture, len(self.examples.aus), pretrained=False)
@@ -97,7 +98,7 @@ class PixelStage:
         labelled, held_out = (self._labelled(part, side) for side in (False, True))
         if self._base and tuning:
             self._base.fill_encoder(model.encoder, aus)
-            model.probe(labelled, self._base.asymmetry(aus))
+            model.probe(labelled, self._base.asymmetry(aus) / _SIDES_GAIN)
         steps = recipe.encoder_steps(len(labelled.rows))
         return model.task(self._name(part), [labelled], held_out, steps, tuning), model
 
