@@ -26,6 +26,10 @@ _HOMES = {
     "predict_to_files": "inference.api",
     "Stream": "inference.stream",
     "read_results": "results.read",
+    "summarize": "study.summary",
+    "import_coding": "coding.labels",
+    "write_eaf": "coding.eaf",
+    "review": "web.server",
     "LatentTree": "latent_tree",
 }
 

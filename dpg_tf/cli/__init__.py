@@ -10,6 +10,9 @@ from dpg_tf.cli.guard import guarded
 
 COMMANDS = {
     "predict": "measure AU intensities in videos and photos",
+    "summarize": "turn a study's results into trial means, quality checks and a report",
+    "review": "watch, correct and code results in the browser",
+    "import-coding": "turn ELAN or BORIS coding into a label table",
     "train": "train a model on a label table",
     "evaluate": "score a model against a label table",
     "calibrate": "fit a model's prediction intervals to your own coding",
@@ -39,7 +42,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
             name, help=summary, formatter_class=argparse.RawDescriptionHelpFormatter
         )
         if name in argv[:1]:  # the other commands' imports would slow the start
-            module = import_module(f"{__name__}.{name}")
+            module = import_module(f"{__name__}.{name.replace('-', '_')}")
             command.description = module.__doc__
             command.set_defaults(run=module.run)
             module.add_arguments(command)

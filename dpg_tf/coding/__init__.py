@@ -1,0 +1,1 @@
+"""Human coding from ELAN and BORIS."""

@@ -1,0 +1,1 @@
+"""From a study's prediction tables to its results."""
