@@ -6,6 +6,7 @@ examples:
   dpg predict study/ -o results/ --shard 3/20    one job of a cluster's array
   dpg predict "photos/*.jpg" -o photos.parquet   one table, with a `source` column
   dpg predict clip.mp4 -o clip.csv --neutral 1   calibrate on frame 1
+  dpg predict pair.mp4 -o pair.csv --people 2    two ids, each with a row in every frame
   dpg predict clip.mp4 -o clip.csv --openface    for scripts that read OpenFace's tables
   dpg predict camera:0 -o live.csv               until Ctrl-C
   dpg predict points.csv -o aus.csv --model runs/landmarks
@@ -40,6 +41,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--format", choices=("csv", "parquet"), help="of a folder's tables (default: csv)")
     add("--sequence", action="store_true", help="take each folder's photos as one video")
     add("--fps", type=float, help="frame rate of such a sequence (default: 30)")
+    add(
+        "--people",
+        type=int,
+        metavar="N",
+        help="each recording shows N people: ids 0 to N-1, a row for each in every frame, and "
+        "no passers-by or portraits",
+    )
 
     add = parser.add_argument_group("model").add_argument
     add("--model", type=Path, metavar="DIR", help="a model folder (default: the bundled model)")

@@ -33,6 +33,7 @@ def predict(
     *,
     server: str | None = None,
     neutral: Neutral | None = None,
+    people: int | None = None,
     device: str = "auto",
     sequence: bool = False,
     fps: float | None = None,
@@ -46,6 +47,8 @@ def predict(
         model: A model folder; by default the one that ships with the package.
         server: The URL of a TF Serving that runs the model instead. Face crops are sent there.
         neutral: A photo (path or RGB array) or frame number that shows the person at rest.
+        people: How many people each recording shows. Their ids are 0 to N-1, each has a row in
+            every frame, and passers-by and portraits are left out.
         device: "cpu", "gpu", or "auto", which keeps all but ResNet50 models on the CPU.
         sequence: Take each folder's photos as the frames of one video.
         fps: The frame rate of such a sequence; by default 30.
@@ -64,11 +67,11 @@ def predict(
     if any(map(is_table, paths)):
         from dpg_tf.inference.landmark_table import predict_landmarks
 
-        others = {"neutral": neutral, "sequence": sequence, "fps": fps}
+        others = {"neutral": neutral, "people": people, "sequence": sequence, "fps": fps}
         opened = Model(model, server, device)
         return predict_landmarks(paths, opened, ColumnOptions(**columns), others).to_pandas()
     sources = find_sources(paths, sequence, fps)
-    stream = Stream(model, server=server, neutral=neutral, device=device, **columns)
+    stream = Stream(model, server=server, neutral=neutral, people=people, device=device, **columns)
     account, batches, several = Account(), [], is_batch(paths, sources)
     for source in progress.over_inputs(sources):
         record = account.inputs[source.name] = source.record()
@@ -93,6 +96,7 @@ def predict_to_files(
     *,
     server: str | None = None,
     neutral: Neutral | None = None,
+    people: int | None = None,
     device: str = "auto",
     sequence: bool = False,
     fps: float | None = None,
@@ -129,8 +133,8 @@ def predict_to_files(
     if any(map(is_table, paths)):
         from dpg_tf.inference.landmark_table import predict_landmarks
 
-        others = {"neutral": neutral, "sequence": sequence, "fps": fps, "shard": shard}
-        others |= outputs.settings()
+        others = {"neutral": neutral, "people": people, "sequence": sequence, "fps": fps}
+        others |= {"shard": shard, **outputs.settings()}
         opened = Model(model, server, device)
         record = write_result(
             outputs.out,
@@ -143,8 +147,11 @@ def predict_to_files(
         account = Account({str(paths[0]): record})
     else:
         sources = find_sources(paths, sequence, fps)
-        stream = Stream(model, server=server, neutral=neutral, device=device, **columns)
-        run = FileRun(stream, outputs, {**asdict(options), "neutral": _describe_neutral(neutral)})
+        stream = Stream(
+            model, server=server, neutral=neutral, people=people, device=device, **columns
+        )
+        settings = {"neutral": _describe_neutral(neutral), "people": stream.people}
+        run = FileRun(stream, outputs, asdict(options) | settings)
         photos = [Path(neutral)] if isinstance(neutral, str | Path) else []
         account = run.run(sources, is_batch(paths, sources), photos)
     account.report()

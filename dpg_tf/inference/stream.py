@@ -19,6 +19,8 @@ from dpg_tf.inference.sources import Source
 from dpg_tf.results.columns import video_schema
 from dpg_tf.results.options import ColumnOptions
 
+MAX_PEOPLE = 100
+
 
 class Stream:
     """Measures AU intensities a frame at a time, with a recurrent state for each face.
@@ -35,10 +37,12 @@ class Stream:
         *,
         server: str | None = None,
         neutral: Neutral | None = None,
+        people: int | None = None,
         device: str = "auto",
         **columns: bool,
     ) -> None:
         self.options = ColumnOptions(**columns)
+        self.people = None if people is None else _checked_people(people)
         self.model = Model(model, server, device)
         self.model.check_reads_images()
         self.schema = video_schema(self.model.info, self.options, calibrated=neutral is not None)
@@ -117,6 +121,15 @@ class Stream:
                 if frame.number == number:
                     return observed
         raise InputError(f"{source.name}: ends before the neutral frame {number}.")
+
+
+def _checked_people(people: int) -> int:
+    whole = isinstance(people, int | np.integer) and not isinstance(people, bool)
+    if not (whole and 1 <= people <= MAX_PEOPLE):
+        raise InputError(
+            f"`people` must be a whole number from 1 to {MAX_PEOPLE}. Received {people!r}."
+        )
+    return int(people)
 
 
 def _check_image(image: np.ndarray) -> None:

@@ -15,7 +15,7 @@ from dpg_tf.results.write import FORMATS, write_batches
 EXTRAS = ("plot", "overlay", "events")
 """The settings that ask for files beside the table."""
 
-_DECIDE_INTENSITIES = ("neutral", "keep_hidden", "sequence_fps")
+_DECIDE_INTENSITIES = ("neutral", "people", "keep_hidden", "sequence_fps")
 _ROWS_AT_ONCE = 4096
 
 
