@@ -134,7 +134,7 @@ def predict_to_files(
         from dpg_tf.inference.landmark_table import predict_landmarks
 
         others = {"neutral": neutral, "people": people, "sequence": sequence, "fps": fps}
-        others |= {"shard": shard, **outputs.settings()}
+        others |= outputs.settings() | {"shard": shard}
         opened = Model(model, server, device)
         record = write_result(
             outputs.out,
