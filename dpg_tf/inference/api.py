@@ -133,8 +133,8 @@ def predict_to_files(
     if any(map(is_table, paths)):
         from dpg_tf.inference.landmark_table import predict_landmarks
 
-        others = {"neutral": neutral, "people": people, "sequence": sequence, "fps": fps}
-        others |= outputs.settings() | {"shard": shard}
+        others = outputs.settings() | {"neutral": neutral, "people": people, "shard": shard}
+        others |= {"sequence": sequence, "fps": fps}
         opened = Model(model, server, device)
         record = write_result(
             outputs.out,
