@@ -15,6 +15,7 @@ from filelock import FileLock, Timeout
 from dpg_tf.data.cache import code_key, fingerprint
 from dpg_tf.data.footage import coded_frames, stamp
 from dpg_tf.faces.align import crop_face
+from dpg_tf.faces.picture import Picture
 from dpg_tf.faces.track import Face, FaceTracker
 from dpg_tf.files import atomic_file
 
@@ -87,9 +88,9 @@ class CropEntry:
         file.write(np.array(records, _RECORD).tobytes())
         file.write(len(records).to_bytes(_COUNT_BYTES, "little"))
 
-    def _tracked(self, frames: np.ndarray) -> Iterator[tuple[int, np.ndarray, list[Face]]]:
+    def _tracked(self, frames: np.ndarray) -> Iterator[tuple[int, Picture, list[Face]]]:
         tracker, clock, previous = FaceTracker(), 0.0, 0.0
         for frame in coded_frames(self.video, frames):
             clock += min(frame.timestamp - previous, _LONGEST_PAUSE)
             previous = frame.timestamp
-            yield frame.number, frame.image, tracker.update(frame.image, clock)
+            yield frame.number, frame.picture, tracker.update(frame.picture, clock)

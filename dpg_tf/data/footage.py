@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from dpg_tf.errors import InputError
-from dpg_tf.faces.decode import count_frames, is_photo, read_frames, read_image
+from dpg_tf.faces.decode import count_frames, is_photo, lazy_frames, read_image
 from dpg_tf.faces.frame import ASSUMED_FPS, Frame
 
 # Decoders disagree about a video's last frame, so labels may run this far past the end.
@@ -51,7 +51,7 @@ def coded_frames(video: Path, frames: np.ndarray | range) -> Iterator[Frame]:
                 yield Frame(number, number / ASSUMED_FPS, read_image(video / name))
         return
     last = 0
-    for frame in read_frames(video, only=wanted):
+    for frame in lazy_frames(video, only=wanted):
         if frame.number in wanted:
             last = frame.number
             yield frame
@@ -105,6 +105,6 @@ def _check(name: str, rows: pd.DataFrame) -> None:
     else:
         length = count_frames(video) or last
         if last > length + _SPARE_FRAMES:  # a file's own account can be wrong
-            length = max(frame.number for frame in read_frames(video))
+            length = max(frame.number for frame in lazy_frames(video))
     if last > length + _SPARE_FRAMES:
         raise InputError(f"{video}: ends at frame {length}, but frame {last} is coded.")

@@ -17,7 +17,7 @@ from dpg_tf.errors import InputError
 from dpg_tf.evaluation.report import VariantScores
 from dpg_tf.evaluation.scores import Scores, refuse_seen, score, shared_aus
 from dpg_tf.experiments.run import Outcome, disfa_splits, fera_splits, run_experiment
-from dpg_tf.faces.decode import VIDEO_SUFFIXES, is_photo, read_frames
+from dpg_tf.faces.decode import VIDEO_SUFFIXES, is_photo, lazy_frames
 from dpg_tf.faces.frame import Frame
 from dpg_tf.faces.mesh import ibug68
 from dpg_tf.files import atomic_folder, require_vacant, sha256
@@ -154,7 +154,7 @@ def _frames(source: Path, model: LandmarkTree) -> pd.DataFrame:
             f"{source}: the tree was trained on another tracker's landmarks; give it a table of "
             "those, or train it with --track."
         )
-    numbers = [frame.number for frame in read_frames(source)]
+    numbers = [frame.number for frame in lazy_frames(source)]
     return pd.DataFrame({"subject": "", "video": str(source.resolve()), "frame": numbers})
 
 

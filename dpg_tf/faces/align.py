@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from dpg_tf.faces.mesh import roll
+from dpg_tf.faces.picture import Picture
 from dpg_tf.faces.region import Region
 
 # Eye corners and the bridge of the nose, which expressions barely move.
@@ -28,7 +29,7 @@ def face_region(mesh: np.ndarray) -> Region:
     return Region(x - drop * math.sin(angle), y + drop * math.cos(angle), side, angle)
 
 
-def crop_face(image: np.ndarray, mesh: np.ndarray, size: int, border: int = 0) -> np.ndarray:
+def crop_face(image: Picture, mesh: np.ndarray, size: int, border: int = 0) -> np.ndarray:
     """The size x size uint8 crop of a face, with `border` more pixels of context on each side."""
     region = face_region(mesh)
     step, whole = region.side / size, size + 2 * border

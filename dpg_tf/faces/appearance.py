@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from dpg_tf.faces.mesh import Fit
+from dpg_tf.faces.picture import Picture
 
 SAME_APPEARANCE = 0.2
 """An `appearance_distance` that one rendered face stays below, and two rendered people exceed."""
@@ -28,7 +29,7 @@ class Appearance(NamedTuple):
     contrast: float
 
 
-def appearance_of(image: np.ndarray, fit: Fit) -> Appearance:
+def appearance_of(image: Picture, fit: Fit) -> Appearance:
     points = fit.mesh[:, :2]
     hairline = points[_HAIRLINE]
     hair = hairline + _HAIR_REACH * (hairline - points[_BETWEEN_EYES])

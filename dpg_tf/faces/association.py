@@ -4,10 +4,9 @@ import math
 from collections import deque
 from dataclasses import dataclass
 
-import numpy as np
-
 from dpg_tf.faces.appearance import SAME_APPEARANCE, Appearance, appearance_distance, appearance_of
 from dpg_tf.faces.mesh import Fit, same_face
+from dpg_tf.faces.picture import Picture
 from dpg_tf.faces.region import Region
 
 _MAX_AGE = 2.0  # seconds that a lost face may take to come back under its id
@@ -24,7 +23,7 @@ class Observation:
     timestamp: float
 
     @classmethod
-    def of(cls, fit: Fit, image: np.ndarray, timestamp: float) -> "Observation":
+    def of(cls, fit: Fit, image: Picture, timestamp: float) -> "Observation":
         return cls(fit, appearance_of(image, fit), timestamp)
 
     @property
@@ -58,7 +57,7 @@ class Track:
         elapsed = seen.timestamp - self.last.timestamp
         return abs(seen.position - self.last.position) <= (2 + 3 * elapsed) * self.last.region.side
 
-    def cost(self, seen: Observation, image: np.ndarray) -> float:
+    def cost(self, seen: Observation, image: Picture) -> float:
         """How badly an observation fits in appearance and motion; infinite for someone else."""
         if not self.within_gate(seen):
             return math.inf

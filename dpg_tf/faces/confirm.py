@@ -2,10 +2,9 @@
 
 import math
 
-import numpy as np
-
 from dpg_tf.faces.detect import FAR, Detection, detect
 from dpg_tf.faces.mesh import Fit, fit_mesh, same_face
+from dpg_tf.faces.picture import Picture
 from dpg_tf.faces.region import Region
 
 CLEAR_LOGIT = 16
@@ -15,7 +14,7 @@ _SURELY_RIGHT_WAY_UP = 22  # an upright mesh on an upside-down rendered face get
 _TURNED_PENALTY = 5  # most faces are upright
 
 
-def confirm(image: np.ndarray, detection: Detection) -> Fit | None:
+def confirm(image: Picture, detection: Detection) -> Fit | None:
     """The mesh of the detected face, or None if it is no face."""
     fit = _convincing_fit(image, detection)
     if fit and fit.region.quarter_turns != detection.window.quarter_turns:
@@ -24,7 +23,7 @@ def confirm(image: np.ndarray, detection: Detection) -> Fit | None:
     return fit and right_way_up(image, fit)
 
 
-def right_way_up(image: np.ndarray, fit: Fit) -> Fit:
+def right_way_up(image: Picture, fit: Fit) -> Fit:
     """The best of this fit and those that lie another way round on the same face."""
     if fit.logit >= _SURELY_RIGHT_WAY_UP:
         return fit
@@ -33,7 +32,7 @@ def right_way_up(image: np.ndarray, fit: Fit) -> Fit:
     return max([fit, *filter(None, others)], key=_evidence)
 
 
-def _fit_turned(image: np.ndarray, region: Region, further: int) -> Fit | None:
+def _fit_turned(image: Picture, region: Region, further: int) -> Fit | None:
     """The face in a region, if it lies at so many more quarter turns than the region."""
     angle = (region.quarter_turns + further) * math.pi / 2
     window = region._replace(side=2 * region.side, angle=angle)
@@ -44,7 +43,7 @@ def _fit_turned(image: np.ndarray, region: Region, further: int) -> Fit | None:
     return None
 
 
-def _convincing_fit(image: np.ndarray, detection: Detection) -> Fit | None:
+def _convincing_fit(image: Picture, detection: Detection) -> Fit | None:
     """The two networks' evidence has to add up to a face. Each alone is fooled by lettering.
 
     A plain rendered face gets logits of about 2 and 25, which make 35; a third of that will do.

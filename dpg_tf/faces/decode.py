@@ -29,6 +29,11 @@ def read_frames(path: str | Path, only: Collection[int] | None = None) -> Iterat
     With `only`, just a video's frames of those numbers. Reading then ends at the last of them,
     and damage before it is only logged.
     """
+    return (frame._replace(picture=frame.image) for frame in lazy_frames(path, only))
+
+
+def lazy_frames(path: str | Path, only: Collection[int] | None = None) -> Iterator[Frame]:
+    """As `read_frames`, but a frame's pixels are converted only where they are sampled."""
     path = Path(path)
     if not path.is_file():
         raise InputError(f"{path}: no such file.")

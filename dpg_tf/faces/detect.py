@@ -9,6 +9,7 @@ import numpy as np
 
 from dpg_tf.faces.lite import run_network
 from dpg_tf.faces.mesh import REGION_PER_FACE
+from dpg_tf.faces.picture import Picture
 from dpg_tf.faces.region import Region
 
 _MIN_LOGIT = -1.5  # lenient, since faces in a crowd score low and the mesh network decides
@@ -41,7 +42,7 @@ NEAR = Detector("face_detection_short_range", 128, _anchors(128, (8, 2), (16, 6)
 FAR = Detector("face_detection_full_range_sparse", 192, _anchors(192, (4, 1)))
 
 
-def detect(image: np.ndarray, window: Region, detector: Detector) -> Iterator[Detection]:
+def detect(image: Picture, window: Region, detector: Detector) -> Iterator[Detection]:
     """A region for each likely face that is upright in the window, surest first."""
     oversample = 2 if window.side > 1.5 * detector.size else 1
     picture = window.sample(image, detector.size, oversample, cv2.BORDER_CONSTANT)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dpg_tf.errors import InputError
+from dpg_tf.faces.picture import Picture
 
 ASSUMED_FPS = 30
 """The rate of pictures that state none, such as a TIFF stack or a folder of frames."""
@@ -16,7 +17,12 @@ class Frame(NamedTuple):
     """From 1. Frames that damage has made unreadable count too."""
     timestamp: float
     """Seconds from the first frame."""
-    image: np.ndarray
+    picture: Picture
+
+    @property
+    def image(self) -> np.ndarray:
+        """The whole picture as an RGB array, for which a video's frame has to be converted."""
+        return np.asarray(self.picture)
 
 
 class IncompleteVideoError(InputError):

@@ -12,6 +12,7 @@ import numpy as np
 from dpg_tf.faces.lens import line_of_sight, millimetres_per_pixel
 from dpg_tf.faces.lite import run_network
 from dpg_tf.faces.mesh import head_axes, roll
+from dpg_tf.faces.picture import Picture
 from dpg_tf.faces.region import Region
 
 _MESH_CORNERS = ([33, 133], [362, 263])  # of the eye on the picture's left, and on its right
@@ -29,7 +30,7 @@ _FAR_EYE_HIDDEN = math.sin(math.radians(50))  # the nose covers it beyond this t
 _STEEPEST = math.sin(math.radians(80))
 
 
-def gaze_angles(image: np.ndarray, mesh: np.ndarray) -> tuple[float, float]:
+def gaze_angles(image: Picture, mesh: np.ndarray) -> tuple[float, float]:
     """The mean gaze of the open eyes, as in OpenFace; NaN if none is open and in the picture.
 
     The angles are radians from the camera's axis, positive to the picture's right and down.
@@ -50,7 +51,7 @@ def gaze_angles(image: np.ndarray, mesh: np.ndarray) -> tuple[float, float]:
     return math.atan2(x, -z), math.atan2(y, -z)
 
 
-def _iris_offset(image: np.ndarray, mesh: np.ndarray, eye: int) -> np.ndarray | None:
+def _iris_offset(image: Picture, mesh: np.ndarray, eye: int) -> np.ndarray | None:
     """Pixels from between an eye's corners to the middle of its iris; None if that is unseen."""
     corners = mesh[_MESH_CORNERS[eye]].astype(float)
     if not ((corners[:, :2] >= 0) & (corners[:, :2] < image.shape[1::-1])).all():

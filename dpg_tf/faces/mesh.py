@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dpg_tf.faces.lite import run_network
+from dpg_tf.faces.picture import Picture
 from dpg_tf.faces.region import Region
 
 REGION_PER_FACE = 1.5  # the margin that the network was trained with
@@ -42,7 +43,7 @@ class Fit(NamedTuple):
         return 1 / (1 + math.exp(-self.logit))
 
 
-def fit_mesh(image: np.ndarray, region: Region, tolerance: float = _CONVERGED) -> Fit | None:
+def fit_mesh(image: Picture, region: Region, tolerance: float = _CONVERGED) -> Fit | None:
     """The mesh of the face in roughly `region`, or None if there is no face.
 
     A good first region is centred on the face, with REGION_PER_FACE times its height as the side.
@@ -105,7 +106,7 @@ def same_face(first: Region, second: Region) -> bool:
     return width * height > _SAME_FACE_OVERLAP * small**2
 
 
-def _run(image: np.ndarray, region: Region) -> tuple[np.ndarray, float]:
+def _run(image: Picture, region: Region) -> tuple[np.ndarray, float]:
     points, logit = run_network("face_landmark", region.sample(image, _INPUT), black=0)
     mesh = points.reshape(-1, 3)
     to_image = region.to_image(_INPUT)

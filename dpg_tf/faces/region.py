@@ -6,6 +6,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from dpg_tf.faces.picture import Box, Picture, part
+
 
 class Region(NamedTuple):
     """Centre and side in pixels, and the clockwise angle of the square's top edge in radians.
@@ -50,14 +52,25 @@ class Region(NamedTuple):
         return points @ inverse[:, :2].T + inverse[:, 2]
 
     def sample(
-        self, image: np.ndarray, size: int, oversample: int = 1, fill: int = cv2.BORDER_REPLICATE
+        self, image: Picture, size: int, oversample: int = 1, fill: int = cv2.BORDER_REPLICATE
     ) -> np.ndarray:
         """A size x size picture; each pixel is the mean of oversample x oversample samples."""
         fine = size * oversample
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        box = self._bounds(image.shape)
+        to_part = self._replace(x=self.x - box.left, y=self.y - box.top).to_image(fine)
         picture = cv2.warpAffine(
-            image, self.to_image(fine), (fine, fine), flags=flags, borderMode=fill
+            part(image, box), to_part, (fine, fine), flags=flags, borderMode=fill
         )
         if oversample == 1:
             return picture
         return cv2.resize(picture, (size, size), interpolation=cv2.INTER_AREA)
+
+    def _bounds(self, shape: tuple[int, ...]) -> Box:
+        """The pixels that samples can touch; those of the nearest edge if it lies outside."""
+        reach = self.side / 2 * (abs(math.cos(self.angle)) + abs(math.sin(self.angle))) + 2
+        (left, right), (top, bottom) = (
+            (min(max(int(middle - reach), 0), end - 1), min(max(int(middle + reach) + 1, 1), end))
+            for middle, end in ((self.x, shape[1]), (self.y, shape[0]))
+        )
+        return Box(left, top, right, bottom)

@@ -9,6 +9,7 @@ import numpy as np
 
 from dpg_tf.faces.detect import FAR, NEAR, Detection, detect
 from dpg_tf.faces.mesh import REGION_PER_FACE
+from dpg_tf.faces.picture import Picture
 from dpg_tf.faces.region import Region
 
 _PERIOD = 0.45  # seconds between searches of each part of the picture
@@ -39,7 +40,7 @@ class _Tile:
     turns_tried: int = 0
     turns_left: int = 0
 
-    def changed(self, image: np.ndarray, known: Sequence[Region]) -> bool:
+    def changed(self, image: Picture, known: Sequence[Region]) -> bool:
         """Whether anything but the known faces has changed since the last search."""
         now = self.window.sample(image, _THUMBNAIL, 2, cv2.BORDER_CONSTANT)
         if self.searched is not None:
@@ -74,7 +75,7 @@ class FaceSearch:
         """The quarter turns at which the latest faces lay."""
 
     def candidates(
-        self, image: np.ndarray, timestamp: float, known: Sequence[Region], lost: Sequence[Region]
+        self, image: Picture, timestamp: float, known: Sequence[Region], lost: Sequence[Region]
     ) -> Iterator[Detection]:
         """Rough regions of faces, with repeats. Add those that prove true to `known` meanwhile."""
         first = image.shape != self._shape
@@ -103,9 +104,7 @@ class FaceSearch:
             for window in windows:
                 yield from search(window, turns)
 
-    def _windows(
-        self, image: np.ndarray, timestamp: float, known: Sequence[Region]
-    ) -> list[Region]:
+    def _windows(self, image: Picture, timestamp: float, known: Sequence[Region]) -> list[Region]:
         if image.shape != self._shape:
             self._shape = image.shape
             height, width = image.shape[:2]

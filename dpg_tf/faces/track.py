@@ -11,6 +11,7 @@ from dpg_tf.faces.appearance import Appearance
 from dpg_tf.faces.association import Observation, Track
 from dpg_tf.faces.confirm import CLEAR_LOGIT, confirm, right_way_up
 from dpg_tf.faces.mesh import fit_mesh, same_face
+from dpg_tf.faces.picture import Picture
 from dpg_tf.faces.region import Region
 from dpg_tf.faces.search import FaceSearch
 
@@ -48,7 +49,7 @@ class FaceTracker:
         self._tracks: list[Track] = []
         self._visible: list[Track] = []
 
-    def update(self, image: np.ndarray, timestamp: float) -> list[Face]:
+    def update(self, image: Picture, timestamp: float) -> list[Face]:
         """The faces in an RGB uint8 frame, by id. They may lie sideways or upside down."""
         self._tracks = [track for track in self._tracks if not track.expired(timestamp)]
         matches = self._follow(image, timestamp)
@@ -74,7 +75,7 @@ class FaceTracker:
     def _lost(self, matches: Matches) -> list[Track]:
         return [track for track in self._tracks if track not in matches]
 
-    def _follow(self, image: np.ndarray, timestamp: float) -> Matches:
+    def _follow(self, image: Picture, timestamp: float) -> Matches:
         """The faces that are still near their last place. Of two tracks on one face, the best."""
         followed = []
         for track in self._visible:
@@ -86,7 +87,7 @@ class FaceTracker:
                 matches[track] = seen
         return matches
 
-    def _detect(self, image: np.ndarray, timestamp: float, matches: Matches) -> list[Observation]:
+    def _detect(self, image: Picture, timestamp: float, matches: Matches) -> list[Observation]:
         known = [seen.region for seen in matches.values()]
         lost = [track.last.region for track in self._lost(matches)]
         detected = []
@@ -97,7 +98,7 @@ class FaceTracker:
                 detected.append(Observation.of(fit, image, timestamp))
         return detected
 
-    def _reidentify(self, image: np.ndarray, matches: Matches, detected: list[Observation]) -> None:
+    def _reidentify(self, image: Picture, matches: Matches, detected: list[Observation]) -> None:
         """Adds lost faces that are back to `matches`, the lowest cost first.
 
         A face that came back half occluded may have been given a new track, which is dropped here.
@@ -132,12 +133,12 @@ class FaceTracker:
         return False
 
 
-def find_faces(image: np.ndarray) -> list[Face]:
+def find_faces(image: Picture) -> list[Face]:
     """The faces in a photo, from left to right."""
     return FaceTracker().update(image, 0.0)
 
 
-def _observe_again(last: Observation, image: np.ndarray, timestamp: float) -> Observation | None:
+def _observe_again(last: Observation, image: Picture, timestamp: float) -> Observation | None:
     fit = fit_mesh(image, last.region, _REFIT_DISTANCE)
     # The picture may have been turned: check at a sudden loss of confidence, then once a second.
     due = fit and (fit.logit < last.fit.logit / 2 or int(timestamp) > int(last.timestamp))

@@ -4,18 +4,16 @@ import logging
 import math
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from fractions import Fraction
 from pathlib import Path
 
 import av
-import cv2
 import numpy as np
 from av.container import InputContainer
-from av.video.reformatter import VideoReformatter
 
 from dpg_tf.errors import InputError
 from dpg_tf.faces.frame import Frame, IncompleteVideoError, check_size
 from dpg_tf.faces.numbering import NumberedFrames
+from dpg_tf.faces.picture import Orientation, VideoPicture
 
 log = logging.getLogger(__name__)
 
@@ -29,21 +27,17 @@ def video_frames(path: Path, only: Collection[int] | None) -> Iterator[Frame]:
     with _open_video(path) as (container, stream), path.open("rb") as file:
         if stream.width * stream.height > _THREADED_PIXELS:
             stream.thread_type = "AUTO"
-        reformatter, aspect = VideoReformatter(), stream.sample_aspect_ratio
+        aspect, colours = stream.sample_aspect_ratio, None
         frames = NumberedFrames(container, stream, file)
         for read, (number, timestamp, frame) in enumerate(frames, start=1):
             if read == 1:
-                matrix = frame.side_data.get("DISPLAYMATRIX")
-                turn = np.frombuffer(bytes(matrix), np.int32) if matrix else None
+                orientation = Orientation.of(frame)
             if only is None or number in only:
-                width, height = _square_pixels(frame.width, frame.height, aspect)
-                check_size(path, width, height, MAX_VIDEO_PIXELS)
-                try:
-                    rgb = reformatter.reformat(frame, width, height, "rgb24", threads=1)
-                except av.FFmpegError as error:
-                    raise InputError(f"{path}: its colours cannot be converted to RGB.") from error
-                image = rgb.to_ndarray()
-                yield Frame(number, timestamp, image if turn is None else _upright(image, turn))
+                picture = VideoPicture(frame, orientation, aspect)
+                check_size(path, picture.shape[1], picture.shape[0], MAX_VIDEO_PIXELS)
+                if colours != (colours := (frame.format.name, frame.colorspace)):
+                    _check_colours(path, picture)
+                yield Frame(number, timestamp, picture)
             if number >= last:
                 if frames.faults:
                     log.warning("%s: %s.", path, frames.faults[0])
@@ -89,18 +83,8 @@ def _open_video(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         yield container, stream
 
 
-def _square_pixels(width: int, height: int, aspect: Fraction | None) -> tuple[int, int]:
-    """The size that undoes non-square pixels and loses no detail."""
-    if not aspect:
-        return width, height
-    return (round(width * aspect), height) if aspect > 1 else (width, round(height / aspect))
-
-
-def _upright(image: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    """Turns and mirrors a frame as its 3 x 3 display matrix says."""
-    across, down = matrix[0], matrix[4]
-    if abs(matrix[1]) > abs(matrix[0]):
-        image, across, down = cv2.transpose(image), matrix[3], matrix[1]
-    if across < 0:
-        image = cv2.flip(image, 1)
-    return cv2.flip(image, 0) if down < 0 else image
+def _check_colours(path: Path, picture: VideoPicture) -> None:
+    try:
+        np.asarray(picture)
+    except av.FFmpegError as error:
+        raise InputError(f"{path}: its colours cannot be converted to RGB.") from error

@@ -8,6 +8,7 @@ import numpy as np
 from dpg_tf.faces.align import face_region
 from dpg_tf.faces.lite import run_network
 from dpg_tf.faces.mesh import head_pose, ibug68
+from dpg_tf.faces.picture import Picture
 
 VISIBLE = 0.5
 """Below this, a part is hidden and its AUs cannot be measured."""
@@ -45,7 +46,7 @@ class QualityFilter:
         self._smoothed, self._bias = np.zeros(len(_PARTS)), np.zeros(len(_PARTS))
         self._timestamp = -math.inf
 
-    def update(self, image: np.ndarray, mesh: np.ndarray, timestamp: float) -> Quality:
+    def update(self, image: Picture, mesh: np.ndarray, timestamp: float) -> Quality:
         region = face_region(mesh)
         picture = region._replace(side=INPUT_SHARE * region.side).sample(image, INPUT_SIZE, 2)
         light, points = _light(picture), ibug68(mesh)

@@ -48,7 +48,7 @@ def frame_neutrals(runner: Runner, observed: ObservedFrame, name: str) -> list[N
     neutrals, frame = [], observed.frame
     for seen in observed.faces:
         # The recording's own judgement is smoothed over time, so it may lag behind this frame.
-        alone = seen._replace(quality=QualityFilter().update(frame.image, seen.face.mesh, 0.0))
+        alone = seen._replace(quality=QualityFilter().update(frame.picture, seen.face.mesh, 0.0))
         if parts := seen.hidden_parts or alone.hidden_parts:
             log.warning(
                 "%s: face %d is not calibrated, since the neutral frame %d hides: %s.",

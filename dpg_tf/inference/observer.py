@@ -8,6 +8,7 @@ import numpy as np
 
 from dpg_tf.aus import FACE_PARTS, face_part
 from dpg_tf.faces.frame import Frame
+from dpg_tf.faces.picture import Picture
 from dpg_tf.faces.track import Face, FaceTracker
 from dpg_tf.faces.visibility import VISIBLE, Quality, QualityFilter
 from dpg_tf.inference.sequences import state_survives
@@ -48,7 +49,7 @@ class Observer:
 
     def __init__(
         self,
-        encoder_input: Callable[[np.ndarray, np.ndarray], np.ndarray],
+        encoder_input: Callable[[Picture, np.ndarray], np.ndarray],
         schema: Schema | None = None,
     ) -> None:
         self._encoder_input, self._schema, self._tracker = encoder_input, schema, FaceTracker()
@@ -61,11 +62,11 @@ class Observer:
             for face_id, (quality_filter, last_seen) in self._filters.items()
             if state_survives(frame.timestamp - last_seen)
         }
-        faces = self._tracker.update(frame.image, frame.timestamp)
+        faces = self._tracker.update(frame.picture, frame.timestamp)
         return ObservedFrame(frame, [self._observe_face(frame, face) for face in faces])
 
     def _observe_face(self, frame: Frame, face: Face) -> ObservedFace:
-        image, mesh, now = frame.image, face.mesh, frame.timestamp
+        image, mesh, now = frame.picture, face.mesh, frame.timestamp
         known = self._filters.get(face.face_id)
         quality_filter = known[0] if known else QualityFilter()
         self._filters[face.face_id] = quality_filter, now

@@ -33,7 +33,7 @@ def draw(chunk: MeasuredChunk, aus: Sequence[str]) -> Iterator[Frame]:
         image = frame.image.copy()
         for seen in faces:
             _draw_face(image, seen.face, dict(zip(aus, next(intensities), strict=True)))
-        yield frame._replace(image=image)
+        yield frame._replace(picture=image)
 
 
 def _draw_face(image: np.ndarray, face: Face, intensities: dict[str, float]) -> None:
@@ -82,7 +82,8 @@ def with_overlay(
         is_video = path.suffix != ".png"
         video = is_video and _VideoWriter(stack.enter_context(av.open(str(path.absolute()), "w")))
         for chunk in chunks:
-            for _, timestamp, image in draw(chunk, aus):
+            for frame in draw(chunk, aus):
+                image, timestamp = frame.image, frame.timestamp
                 video.add(image, timestamp) if video else Image.fromarray(image).save(path)
             yield chunk
         if video:

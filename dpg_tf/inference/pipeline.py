@@ -58,7 +58,7 @@ class Pipeline:
         try:
             for frame in frames:
                 faces = self.observer.observe(frame).faces
-                kept = frame if keep_images else frame._replace(image=_NO_IMAGE)
+                kept = frame if keep_images else frame._replace(picture=_NO_IMAGE)
                 chunk.append(ObservedFrame(kept, faces))
                 rows += len(faces) or 1
                 if rows >= size:

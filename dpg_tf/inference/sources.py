@@ -18,8 +18,8 @@ from dpg_tf.faces.decode import (
     VIDEO_SUFFIXES,
     count_frames,
     is_photo,
+    lazy_frames,
     read_camera,
-    read_frames,
     read_image,
 )
 from dpg_tf.faces.frame import ASSUMED_FPS, Frame, IncompleteVideoError
@@ -65,7 +65,7 @@ class Source:
             if not getattr(photo, "is_animated", False):
                 return True
         with suppress(InputError):
-            return len(list(islice(read_frames(self.path), 2))) == 1
+            return len(list(islice(lazy_frames(self.path), 2))) == 1
         return True
 
     @property
@@ -87,7 +87,7 @@ class Source:
         elif self.fps:
             yield from _photo_sequence(self.photos, self.fps)
         else:
-            yield from read_frames(self.path)
+            yield from lazy_frames(self.path)
 
 
 def _photo_sequence(photos: Sequence[Path], fps: float) -> Generator[Frame, None, None]:

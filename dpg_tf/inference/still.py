@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from dpg_tf.faces.align import crop_face
+from dpg_tf.faces.picture import Picture
 
 SHORTEST_SECONDS = 1.5
 
@@ -39,7 +40,7 @@ class StillnessTest:
     def _has_moved(self) -> bool:
         return self._changed > max(1, _STRAY_SHARE * self._views)
 
-    def update(self, image: np.ndarray, mesh: np.ndarray, timestamp: float) -> None:
+    def update(self, image: Picture, mesh: np.ndarray, timestamp: float) -> None:
         if self._has_moved:
             return
         grey = cv2.cvtColor(crop_face(image, mesh, _SIDE), cv2.COLOR_RGB2GRAY)

@@ -13,6 +13,7 @@ import numpy as np
 from dpg_tf.errors import InputError
 from dpg_tf.faces.align import crop_face
 from dpg_tf.faces.mesh import ibug68
+from dpg_tf.faces.picture import Picture
 from dpg_tf.models.hub import Checkpoint, Pretrained
 
 if TYPE_CHECKING:
@@ -82,7 +83,7 @@ class Encoder(ABC):
         """Inputs (N, *input_shape) -> features (N, M, F)."""
 
     @abstractmethod
-    def face_input(self, image: np.ndarray, mesh: np.ndarray) -> np.ndarray:
+    def face_input(self, image: Picture, mesh: np.ndarray) -> np.ndarray:
         """The input for a tracked face."""
 
     @abstractmethod
@@ -137,7 +138,7 @@ class CropEncoder(Encoder):
             return crop_encoder.build_per_au(backbones, shape.margin, shape.feature_dim)
         return crop_encoder.build_shared(backbones[0], shape.margin, n_aus, shape.feature_dim)
 
-    def face_input(self, image: np.ndarray, mesh: np.ndarray) -> np.ndarray:
+    def face_input(self, image: Picture, mesh: np.ndarray) -> np.ndarray:
         return crop_face(image, mesh, self.architecture.size)
 
     def table_inputs(
@@ -195,7 +196,7 @@ class LandmarkEncoder(Encoder):
 
         return landmark_encoder.build(self.architecture.size, n_aus, self.architecture.feature_dim)
 
-    def face_input(self, image: np.ndarray, mesh: np.ndarray) -> np.ndarray:
+    def face_input(self, image: Picture, mesh: np.ndarray) -> np.ndarray:
         return self._aligned(ibug68(mesh)[None])[0][0]
 
     def table_inputs(

@@ -11,6 +11,7 @@ from dpg_tf.evaluation.intervals import bounds, require_intervals
 from dpg_tf.faces.gaze import gaze_angles
 from dpg_tf.faces.lens import head_position
 from dpg_tf.faces.mesh import head_pose, ibug68
+from dpg_tf.faces.picture import Picture
 from dpg_tf.faces.track import Face
 from dpg_tf.faces.visibility import VISIBLE, Quality
 from dpg_tf.models.info import ModelInfo
@@ -124,7 +125,7 @@ def _gaze(options: ColumnOptions) -> ColumnGroup:
     """py-feat reads OpenFace's unit vector for each eye; both get the one direction."""
     vectors = [f"gaze_{eye}_{axis}" for eye in "01" for axis in "xyz"] * options.openface
 
-    def cells(image: np.ndarray, face: Face, quality: Quality) -> np.ndarray:
+    def cells(image: Picture, face: Face, quality: Quality) -> np.ndarray:
         seen = options.keep_hidden or quality.visibility[FACE_PARTS.index("eyes")] >= VISIBLE
         angles = gaze_angles(image, face.mesh) if seen else (np.nan, np.nan)
         direction = np.array([*np.tan(angles), -1])

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 if TYPE_CHECKING:
     import pandas as pd
 
+    from dpg_tf.faces.picture import Picture
     from dpg_tf.faces.track import Face
     from dpg_tf.faces.visibility import Quality
 
@@ -54,7 +55,7 @@ class Schema:
         types = {int: pa.int64(), float: pa.float64(), str: pa.string()}
         self.arrow = pa.schema((name, types[g.kind]) for g in groups for name in g.names)
 
-    def face_cells(self, image: np.ndarray, face: "Face", quality: "Quality") -> np.ndarray:
+    def face_cells(self, image: "Picture", face: "Face", quality: "Quality") -> np.ndarray:
         """All that a row needs of its image, which can then be dropped."""
         return np.hstack([g.from_face(image, face, quality) for g in self._groups if g.from_face])
 

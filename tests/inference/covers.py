@@ -20,7 +20,7 @@ def covered(image, *parts):
 @pytest.fixture(autouse=True)
 def marked_covers(request, monkeypatch):
     def update(self, image, mesh, timestamp):
-        marked = np.abs(image[4, 4:24:8] - MARK).max(axis=1) < 60
+        marked = np.abs(np.asarray(image)[4, 4:24:8] - MARK).max(axis=1) < 60
         return Quality(np.where(marked, 0.1, 0.9), 0.2 if marked.any() else 0.95)
 
     if "real_visibility" not in request.fixturenames:

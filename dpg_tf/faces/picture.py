@@ -1,0 +1,179 @@
+"""A video frame's pixels, which are converted to RGB only where they are looked at."""
+
+from fractions import Fraction
+from typing import NamedTuple, TypeAlias
+
+import av
+import av.filter
+import cv2
+import numpy as np
+
+_BLOCK = 16  # parts start at multiples of this, to keep the phase of chroma and dither
+_MARGIN = 8  # chroma is interpolated from this far away
+_PART_COST = 500 * 500  # cutting a part out costs about as much as converting this many pixels
+
+
+class Box(NamedTuple):
+    """Whole pixels; `right` and `bottom` lie just outside."""
+
+    left: int
+    top: int
+    right: int
+    bottom: int
+
+    def holds(self, other: "Box") -> bool:
+        across = self.left <= other.left and other.right <= self.right
+        return across and self.top <= other.top and other.bottom <= self.bottom
+
+    def of(self, image: np.ndarray, left: int = 0, top: int = 0) -> np.ndarray:
+        """This box of an image whose corner lies at (left, top)."""
+        return image[self.top - top : self.bottom - top, self.left - left : self.right - left]
+
+
+class Orientation(NamedTuple):
+    """What makes a stored frame upright, in this order."""
+
+    transpose: bool = False
+    mirror: bool = False
+    flip: bool = False
+
+    @classmethod
+    def of(cls, frame: av.VideoFrame) -> "Orientation":
+        if not (stated := frame.side_data.get("DISPLAYMATRIX")):
+            return cls()
+        matrix = np.frombuffer(bytes(stated), np.int32).tolist()
+        if abs(matrix[1]) > abs(matrix[0]):
+            return cls(True, matrix[3] < 0, matrix[1] < 0)
+        return cls(False, matrix[0] < 0, matrix[4] < 0)
+
+    def apply(self, image: np.ndarray) -> np.ndarray:
+        image = cv2.transpose(image) if self.transpose else image
+        image = cv2.flip(image, 1) if self.mirror else image
+        return cv2.flip(image, 0) if self.flip else image
+
+    def stored_box(self, box: Box, width: int, height: int) -> Box:
+        """Where a box of the upright picture, which is width x height, is stored."""
+        left, right = (width - box.right, width - box.left) if self.mirror else box[::2]
+        top, bottom = (height - box.bottom, height - box.top) if self.flip else box[1::2]
+        return Box(top, left, bottom, right) if self.transpose else Box(left, top, right, bottom)
+
+
+class VideoPicture:
+    """Stands for the upright RGB array of a decoded frame, which `np.asarray` gives.
+
+    `part` gives the very same pixels, at the cost of their number. Use it from one thread at a
+    time.
+    """
+
+    def __init__(
+        self, frame: av.VideoFrame, orientation: Orientation, aspect: Fraction | None = None
+    ) -> None:
+        self._frame, self._orientation = frame, orientation
+        self._size = width, height = _square_pixels(frame.width, frame.height, aspect)
+        self.shape = (width, height, 3) if orientation.transpose else (height, width, 3)
+        self._whole: np.ndarray | None = None
+        self._parts: list[tuple[Box, Box, np.ndarray]] = []
+        """The box that is right, the box that was converted, and its pixels; all as stored."""
+        # In other frames, a pixel's colour depends on where the conversion starts.
+        divisible = frame.format.is_planar and not (frame.width % 2 or frame.height % 2)
+        as_stored = self._size == (frame.width, frame.height) and not frame.interlaced_frame
+        self._budget = width * height if divisible and as_stored else 0
+
+    def __array__(self, dtype: np.dtype | None = None, copy: bool | None = None) -> np.ndarray:
+        if self._whole is None:
+            self._whole, self._parts = self._orientation.apply(_rgb(self._frame, *self._size)), []
+        return np.array(self._whole, dtype, copy=copy)
+
+    def part(self, box: Box) -> np.ndarray:
+        """The pixels of a box that lies within the picture. They must not be changed."""
+        if self._whole is not None:
+            return box.of(self._whole)
+        stored = self._orientation.stored_box(box, self.shape[1], self.shape[0])
+        for right, converted, pixels in self._parts:
+            if right.holds(stored):
+                return self._orientation.apply(stored.of(pixels, converted.left, converted.top))
+        right = _padded(stored, _MARGIN, *self._size)
+        converted = _padded(right, _MARGIN, *self._size)
+        width, height = converted.right - converted.left, converted.bottom - converted.top
+        self._budget -= width * height + _PART_COST
+        if self._budget < 0:
+            return box.of(np.asarray(self))
+        self._parts.append((right, converted, _rgb(_cut(self._frame, converted), width, height)))
+        return self.part(box)
+
+    def to_yuv(self) -> av.VideoFrame:
+        """An upright 8-bit 4:2:0 copy with even sides, in the source's colour matrix and range."""
+        source, (width, height) = self._frame, (side + side % 2 for side in self._size)
+        if source.format.is_rgb or source.format.has_palette or len(source.format.components) < 3:
+            return to_yuv(np.asarray(self))
+        if source.format.name not in ("yuv420p", "yuvj420p") or not self._is_sized(width, height):
+            full = source.color_range
+            source = source.reformat(width, height, "yuv420p", dst_color_range=full, threads=1)
+        copy = av.VideoFrame(*((height, width) if self._orientation.transpose else (width, height)))
+        for plane, stored in zip(planes(copy), planes(source), strict=True):
+            plane[:] = self._orientation.apply(stored)
+        for tag in ("colorspace", "color_range", "color_primaries", "color_trc"):
+            setattr(copy, tag, getattr(self._frame, tag))
+        return copy
+
+    def _is_sized(self, width: int, height: int) -> bool:
+        return (self._frame.width, self._frame.height) == (width, height)
+
+
+Picture: TypeAlias = np.ndarray | VideoPicture
+"""Upright RGB uint8 pixels. Read them with `Region.sample`, and their size from `shape`."""
+
+
+def part(picture: Picture, box: Box) -> np.ndarray:
+    return box.of(picture) if isinstance(picture, np.ndarray) else picture.part(box)
+
+
+def to_yuv(picture: Picture) -> av.VideoFrame:
+    """A new yuv420p frame to draw on and encode. Its tags say what its colours mean."""
+    if isinstance(picture, VideoPicture):
+        return picture.to_yuv()
+    height, width = (side + side % 2 for side in picture.shape[:2])
+    frame = av.VideoFrame.from_ndarray(picture, "rgb24")
+    return frame.reformat(
+        width, height, "yuv420p", dst_colorspace="itu709", dst_color_range="MPEG", threads=1
+    )
+
+
+def planes(frame: av.VideoFrame) -> list[np.ndarray]:
+    """Views of the Y, U and V of an 8-bit planar frame."""
+    return [
+        np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:, : plane.width]  # type: ignore[call-overload]
+        for plane in frame.planes
+    ]
+
+
+def _rgb(frame: av.VideoFrame, width: int, height: int) -> np.ndarray:
+    return frame.reformat(width, height, "rgb24", threads=1).to_ndarray()
+
+
+def _cut(frame: av.VideoFrame, box: Box) -> av.VideoFrame:
+    """FFmpeg's filter copies no pixels, and keeps all that the frame says of its colours."""
+    graph = av.filter.Graph()
+    graph.threads = 1
+    source = f"video_size={frame.width}x{frame.height}:pix_fmt={frame.format.name}:time_base=1"
+    graph.link_nodes(
+        graph.add("buffer", f"{source}:colorspace={frame.colorspace}:range={frame.color_range}"),
+        graph.add("crop", f"{box.right - box.left}:{box.bottom - box.top}:{box.left}:{box.top}"),
+        graph.add("buffersink"),
+    ).configure()
+    graph.vpush(frame)
+    return graph.vpull()
+
+
+def _padded(box: Box, margin: int, width: int, height: int) -> Box:
+    """At least `margin` larger, in whole blocks, as far as the picture reaches."""
+    left, top = (max((start - margin) // _BLOCK * _BLOCK, 0) for start in box[:2])
+    right, bottom = (-(-(stop + margin) // _BLOCK) * _BLOCK for stop in box[2:])
+    return Box(left, top, min(right, width), min(bottom, height))
+
+
+def _square_pixels(width: int, height: int, aspect: Fraction | None) -> tuple[int, int]:
+    """The size that undoes non-square pixels and loses no detail."""
+    if not aspect:
+        return width, height
+    return (round(width * aspect), height) if aspect > 1 else (width, round(height / aspect))
