@@ -20,7 +20,7 @@ def test_an_episode_has_onset_apex_offset_and_peak():
     )
     assert event == {
         **{"face_id": 0, "au": "AU12", "onset": 0.5, "apex": 2.0, "offset": 2.5, "peak": 3.0},
-        **{"onset_frame": 2, "apex_frame": 5, "offset_frame": 6},
+        **{"onset_frame": 2, "apex_frame": 5, "offset_frame": 6, "duration": 2.5},
     }
 
 
@@ -53,3 +53,26 @@ def test_an_episode_is_neither_joined_across_a_long_hidden_stretch_nor_split_by_
     assert episodes([2, *[np.nan] * 12, 2]) == [[1, 1, 1], [14, 14, 14]]
     assert episodes([0.7, *[np.nan] * 12, 2]) == [[14, 14, 14]]
     assert episodes([np.nan] * 3) == []
+
+
+def test_flicker_is_no_episode_but_a_blink_is():
+    table = table_of([0, 3, 0, 2, 2, 0, 2, 2, 2, 0], step=1 / 30).round(3)
+    table["AU45_r"] = table.AU12_r
+
+    def frames(**options):
+        events = find_events(table, **options)
+        return {au: (own.duration * 30).round().tolist() for au, own in events.groupby("au")}
+
+    assert frames() == {"AU12": [3], "AU45": [1, 2, 3]}
+    assert frames(min_duration=0) == {"AU12": [1, 2, 3], "AU45": [1, 2, 3]}
+    assert frames(min_duration=0.06) == {"AU12": [2, 3], "AU45": [2, 3]}
+    with pytest.raises(InputError, match="minimum duration"):
+        frames(min_duration=-1)
+
+
+def test_duration_follows_the_recordings_clock():
+    uneven = table_of([0, 2, 2, 0, 2, 0]).assign(timestamp=[0, 0.1, 0.3, 0.7, 0.8, 1.0])
+    assert find_events(uneven).duration.tolist() == [0.6, 0.2]
+    lost_frames = table_of([0, 2, 0, 0, 0, 0]).drop([2, 3])
+    assert find_events(lost_frames).duration.tolist() == [0.1]
+    assert find_events(table_of([2])).duration.isna().tolist() == [True]
