@@ -18,6 +18,8 @@ MISSING_MARKS = ("", "NA", "N/A", "#N/A", "<NA>", "NaN", "NULL", "None", ".")
 _FACS_LETTERS = {letter: str(level) for level, letter in enumerate("ABCDE", 1)}
 _EXAMPLES = 10
 UNNAMED = "label table"
+PRESENCE = "_c"
+"""Ends the name of a column that says only whether an AU is present, as in OpenFace."""
 
 
 class Problems:
@@ -94,6 +96,15 @@ def to_levels(cells: pd.Series, problems: Problems) -> np.ndarray:
     return np.where(known, numbers, np.nan).astype(np.float32)
 
 
+def to_presence(cells: pd.Series, problems: Problems) -> np.ndarray:
+    """A column of presence labels as float32 0 or 1, with NaN for unknown."""
+    numbers = to_numbers(cells, {"TRUE": "1", "FALSE": "0"})
+    known = np.isin(numbers, (0, 1))
+    faulty = ~(known | np.isnan(numbers) | (numbers == UNKNOWN_CODE))
+    problems.add_cells(cells[faulty], f"presence is 0 or 1, or {UNKNOWN_CODE} or empty for unknown")
+    return np.where(known, numbers, np.nan).astype(np.float32)
+
+
 def check_levels(labels: ArrayLike, names: Sequence[str] | None = None) -> np.ndarray:
     """(frames, M) labels as float32 with NaN for unknown. Errors count rows from 0."""
     array = np.asarray(labels)
@@ -107,8 +118,14 @@ def check_levels(labels: ArrayLike, names: Sequence[str] | None = None) -> np.nd
 
 
 def au_columns(table: pd.DataFrame) -> list[str]:
-    """The AU columns of a clean table."""
+    """The intensity columns of a clean table."""
     return [name for name in table.columns if parse_au(str(name)) == name]
+
+
+def presence_aus(table: pd.DataFrame) -> list[str]:
+    """The AUs of a clean table that have a presence column."""
+    aus = [name.removesuffix(PRESENCE) for name in map(str, table) if name.endswith(PRESENCE)]
+    return [au for au in aus if parse_au(au) == au]
 
 
 def sequence_ids(table: pd.DataFrame) -> np.ndarray:

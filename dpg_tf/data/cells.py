@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from dpg_tf.data.header import TEXT_KEYS, is_coordinate, locate_columns
-from dpg_tf.labels import Problems, to_levels, to_numbers
+from dpg_tf.data.header import BOX, NUMBERING, TEXT_KEYS, is_coordinate, locate_columns
+from dpg_tf.labels import PRESENCE, Problems, to_levels, to_numbers, to_presence
 
 MAX_ROWS = 20_000_000
 MAX_FRAME = 10**9
@@ -66,8 +66,12 @@ def _convert(
             columns[name] = _to_text(cells, problems)
         elif name == "frame":
             columns[name] = to_frames(cells, problems)
-        elif is_coordinate(name):
+        elif name in NUMBERING:
+            columns[name] = _to_counts(cells, problems, first=int(name == "people"))
+        elif is_coordinate(name) or name in BOX:
             columns[name] = _to_coordinates(cells, problems)
+        elif name.endswith(PRESENCE):
+            columns[name] = to_presence(cells, problems)
         else:
             columns[name] = to_levels(cells, problems)
     note_stray_cells(chunk, header, problems)
@@ -104,6 +108,15 @@ def to_frames(cells: pd.Series, problems: Problems, first: int = 1) -> np.ndarra
         cells[~sound], f"a frame must be a whole number in plain digits, counted from {first}"
     )
     return np.where(sound, numbers, -1).astype(np.int64)
+
+
+def _to_counts(cells: pd.Series, problems: Problems, first: int) -> pd.Series:
+    numbers = to_numbers(cells)
+    sound = (numbers >= first) & (numbers <= MAX_FRAME) & (numbers == np.floor(numbers))
+    problems.add_cells(
+        cells[~(sound | np.isnan(numbers))], f"must be a whole number from {first}, or empty"
+    )
+    return pd.Series(np.where(sound, numbers, np.nan), cells.index).astype("Int64")
 
 
 def _to_coordinates(cells: pd.Series, problems: Problems) -> np.ndarray:

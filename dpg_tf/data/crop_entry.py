@@ -7,7 +7,7 @@ for each face, then a record for each, and then their number.
 import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 from filelock import FileLock, Timeout
@@ -31,16 +31,26 @@ _COUNT_BYTES = 8
 _LONGEST_PAUSE = 0.5
 
 
-def entry_name(video: Path, size: int, border: int) -> str:
-    source = fingerprint(str(video), size, border)
+class Tracking(NamedTuple):
+    """How a video's faces are followed."""
+
+    every_frame: bool = False
+    """From frame 1, which gives the ids of `dpg predict`; or else on the coded frames only."""
+    people: int | None = None
+
+
+def entry_name(video: Path, size: int, border: int, tracking: Tracking) -> str:
+    source = fingerprint(str(video), size, border, tracking)
     return f"{source}-{fingerprint(code_key(__name__), stamp(video))}"
 
 
 class CropEntry:
     """Size 0 keeps meshes and no crops."""
 
-    def __init__(self, folder: Path, video: Path, size: int, border: int) -> None:
-        self.folder, self.video = folder, video
+    def __init__(
+        self, folder: Path, video: Path, size: int, border: int, tracking: Tracking
+    ) -> None:
+        self.folder, self.video, self.tracking = folder, video, tracking
         self._size, self._border = size, border
         self.face_bytes = MESH_BYTES + 3 * (size + 2 * border) ** 2
 
@@ -75,8 +85,9 @@ class CropEntry:
 
     def _write(self, file: BinaryIO, frames: np.ndarray, on_frame: Callable[[], object]) -> None:
         records = []
+        wanted = set(frames.tolist())
         for number, image, faces in self._tracked(frames):
-            for face in faces:
+            for face in faces if number in wanted else ():
                 records.append((number, face.face_id, face.box))
                 file.write(face.mesh.astype("<f4").tobytes())
                 if self._size:
@@ -88,9 +99,13 @@ class CropEntry:
         file.write(np.array(records, _RECORD).tobytes())
         file.write(len(records).to_bytes(_COUNT_BYTES, "little"))
 
+    def frames_to_track(self, frames: np.ndarray) -> np.ndarray | range:
+        return range(1, frames[-1] + 1) if self.tracking.every_frame else frames
+
     def _tracked(self, frames: np.ndarray) -> Iterator[tuple[int, Picture, list[Face]]]:
         tracker, clock, previous = FaceTracker(), 0.0, 0.0
-        for frame in coded_frames(self.video, frames):
+        for frame in coded_frames(self.video, self.frames_to_track(frames)):
             clock += min(frame.timestamp - previous, _LONGEST_PAUSE)
             previous = frame.timestamp
-            yield frame.number, frame.picture, tracker.update(frame.picture, clock)
+            now = frame.timestamp if self.tracking.every_frame else clock
+            yield frame.number, frame.picture, tracker.update(frame.picture, now)

@@ -1,9 +1,12 @@
 """Aligned face crops and meshes for the rows of a label table, cached on disk."""
 
+import hashlib
 import logging
 import os
 import shutil
 import weakref
+from collections import defaultdict
+from collections.abc import Hashable
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from pathlib import Path
 from threading import Event
@@ -14,9 +17,9 @@ from numpy.typing import ArrayLike
 from tqdm import tqdm
 
 from dpg_tf.data.cache import fingerprint
-from dpg_tf.data.coded_person import Box, choose_faces
+from dpg_tf.data.coded_person import FACE_COLUMNS, Box, locate_faces, needs_ids, people_of
 from dpg_tf.data.crop_cache import Lease, in_crop_job
-from dpg_tf.data.crop_entry import MESH_BYTES, MESH_SHAPE, NO_FACE, CropEntry, entry_name
+from dpg_tf.data.crop_entry import MESH_BYTES, MESH_SHAPE, NO_FACE, CropEntry, Tracking, entry_name
 from dpg_tf.data.footage import footage_faults
 from dpg_tf.errors import DpgError, InputError
 from dpg_tf.faces.mesh import ibug68
@@ -94,32 +97,37 @@ def load_crops(
     problems.add(*footage_faults(table) if len(table) else ["has no rows"])
     problems.raise_any()
 
-    names = {video: entry_name(Path(video), size, border) for video in table["video"].unique()}
-    lease, frames = Lease(cache, names.values()), table["frame"].to_numpy()
-    groups = table.groupby(["subject", "video"], sort=False).indices
+    groups, frames = table.groupby("video", sort=False).indices, table["frame"].to_numpy()
+    keys = table.filter(["subject", "frame", *FACE_COLUMNS])
+    specs = {
+        video: (Path(video), size, border, _tracking(keys.iloc[rows]))
+        for video, rows in groups.items()
+    }
+    names = {video: entry_name(*spec) for video, spec in specs.items()}
+    lease = Lease(cache, names.values())
     requests = [
-        (CropEntry(lease.folder / names[video], Path(video), size, border), np.unique(frames[rows]))
-        for (_, video), rows in groups.items()
+        (CropEntry(lease.folder / names[video], *specs[video]), np.unique(frames[rows]))
+        for video, rows in groups.items()
     ]
+    places: list[tuple[Path, int] | None] = [None] * len(table)
+    warnings: list[str] = []
     try:
         _crop_missing(requests, lease.folder)
+        for (entry, _), rows in zip(requests, groups.values(), strict=True):
+            for row, place in zip(rows, _locate(entry, keys.iloc[rows], warnings), strict=True):
+                places[row] = place
     except BaseException as error:
         if not in_crop_job():
             lease.release(finished=isinstance(error, DpgError))
         raise
 
-    places: list[tuple[Path, int] | None] = [None] * len(table)
-    warnings: list[str] = []
-    for request, rows in zip(requests, groups.values(), strict=True):
-        located = _locate(request, warnings)
-        for row in rows:
-            places[row] = located.get(frames[row])
     for warning in warnings[:_MAX_WARNINGS]:
         log.warning(warning)
     if len(warnings) > _MAX_WARNINGS:
         log.warning("There are %d more such warnings.", len(warnings) - _MAX_WARNINGS)
-    layout = [(names[video], rows.tolist()) for (_, video), rows in groups.items()]
-    key = fingerprint(layout, frames.tolist())
+    layout = [(names[video], rows.tolist()) for video, rows in groups.items()]
+    whose = hashlib.sha256(pd.util.hash_pandas_object(keys, index=False).to_numpy().data)
+    key = fingerprint(layout, whose.hexdigest())
     crops = Crops(places, size + 2 * border, key)
     if not in_crop_job():
         weakref.finalize(crops, lease.release)
@@ -129,6 +137,10 @@ def load_crops(
 def track_landmarks(table: pd.DataFrame, cache: str | Path | None = None) -> np.ndarray:
     """Our tracker's (rows, 68, 2) landmarks for a clean table; NaN where no face was found."""
     return load_crops(table, size=0, cache=cache).landmarks()
+
+
+def _tracking(rows: pd.DataFrame) -> Tracking:
+    return Tracking(bool(needs_ids(rows).any()), people_of(rows))
 
 
 def _crop_missing(requests: list[Request], folder: Path) -> None:
@@ -142,7 +154,7 @@ def _crop_missing(requests: list[Request], folder: Path) -> None:
             f"{tqdm.format_sizeof(free, 'B')} is free. Make room, perhaps with `dpg cache --clear`,"
             " or set DPG_CACHE to a folder on a larger disk, where they will then be kept."
         )
-    total, stopped = sum(len(frames) for _, frames in requests), Event()
+    total, stopped = sum(len(entry.frames_to_track(new)) for entry, new in requests), Event()
     log.info("Finding faces in %s frames of %d video(s).", f"{total:,}", len(requests))
     bar = tqdm(desc="Finding faces", total=total, unit="frame", disable=None)
 
@@ -171,26 +183,20 @@ def _crop_missing(requests: list[Request], folder: Path) -> None:
     problems.raise_any()
 
 
-def _locate(request: Request, warnings: list[str]) -> dict[int, tuple[Path, int]]:
-    """The file and offset of the coded person's face, for each frame that shows it."""
-    entry, frames = request
-    boxes: dict[int, dict[object, Box]] = {frame: {} for frame in frames.tolist()}
-    places: dict[int, list[tuple[Path, int]]] = {frame: [] for frame in boxes}
+def _locate(
+    entry: CropEntry, rows: pd.DataFrame, warnings: list[str]
+) -> list[tuple[Path, int] | None]:
+    """The file and offset of the face that each of one video's rows describes."""
+    boxes: dict[int, dict[Hashable, Box]] = defaultdict(dict)
+    places: dict[int, list[tuple[Path, int]]] = defaultdict(list)
     for segment, (path, records) in enumerate(entry.segments().items()):
         for row, (frame, face_id, box) in enumerate(records.tolist()):
-            if frame in boxes and face_id != NO_FACE:
-                boxes[frame][segment, face_id] = tuple(box.tolist())
+            if face_id != NO_FACE:
+                own_id = face_id if entry.tracking.every_frame else (segment, face_id)
+                boxes[frame][own_id] = tuple(box.tolist())
                 places[frame].append((path, row * entry.face_bytes))
-    chosen, ambiguous = choose_faces(list(boxes.values()))
-    shown = {frame: face for frame, face in zip(boxes, chosen.tolist(), strict=True) if face >= 0}
-    if (lost := len(frames) - len(shown)) > len(frames) / 2:
-        warnings.append(f"{entry.video}: no face in {lost} of {len(frames)} coded frames.")
-    if ambiguous:
-        own = [list(boxes[frame].values())[face] for frame, face in shown.items()]
-        left, top, width, height = np.mean(own, axis=0)
-        warnings.append(
-            f"{entry.video}: shows several people of much the same size. The labels are taken to "
-            f"describe the largest, near x={left + width / 2:.0f}, y={top + height / 2:.0f}; if "
-            "they don't, crop the video."
-        )
-    return {frame: places[frame][face] for frame, face in shown.items()}
+    chosen = locate_faces(entry.video, rows, boxes, warnings).tolist()
+    return [
+        places[frame][face] if face >= 0 else None
+        for frame, face in zip(rows["frame"].tolist(), chosen, strict=True)
+    ]

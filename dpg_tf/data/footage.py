@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from dpg_tf.data.coded_person import FACE_COLUMNS, check_faces
 from dpg_tf.errors import InputError
 from dpg_tf.faces.decode import count_frames, is_photo, lazy_frames, read_image
 from dpg_tf.faces.frame import ASSUMED_FPS, Frame
@@ -48,7 +49,7 @@ def coded_frames(video: Path, frames: np.ndarray | range) -> Iterator[Frame]:
     if video.is_dir():
         for number, name in sorted(_frame_files(video).items()):
             if number in wanted:
-                yield Frame(number, number / ASSUMED_FPS, read_image(video / name))
+                yield Frame(number, (number - 1) / ASSUMED_FPS, read_image(video / name))
         return
     last = 0
     for frame in lazy_frames(video, only=wanted):
@@ -73,7 +74,8 @@ def stamp(video: Path, frames: np.ndarray | None = None) -> list[object]:
 def footage_faults(table: pd.DataFrame) -> list[str]:
     """What would stop the faces of a clean table from being cropped. It takes moments a video."""
     faults = []
-    for video, rows in table[["subject", "video", "frame"]].groupby("video", sort=False):
+    keys = table.filter(["subject", "video", "frame", *FACE_COLUMNS])
+    for video, rows in keys.groupby("video", sort=False):
         try:
             _check(str(video), rows)
         except (InputError, OSError) as error:
@@ -92,11 +94,7 @@ def _check(name: str, rows: pd.DataFrame) -> None:
             f"column video: {name!r} of subject {rows['subject'].iloc[0]!r} is no file or folder; "
             "paths start at the table's folder"
         )
-    if rows.groupby("frame")["subject"].nunique().max() > 1:
-        raise InputError(
-            f"{video}: the same frames are coded for several subjects "
-            f"({', '.join(rows['subject'].unique()[:5])}); crop it to one video a person."
-        )
+    check_faces(video, rows)
     if video.is_dir():
         files = _frame_files(video)
         length = max(files)

@@ -5,10 +5,12 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from dpg_tf.aus import parse_au
-from dpg_tf.labels import Problems
+from dpg_tf.labels import PRESENCE, Problems
 
 TEXT_KEYS = ("subject", "video")
 KEYS = (*TEXT_KEYS, "frame")
+NUMBERING = ("face_id", "people")
+BOX = ("face_x", "face_y", "face_width", "face_height")
 MAX_POINTS = 1000
 
 
@@ -18,6 +20,10 @@ def standard_name(text: object) -> str | None:
     name = re.sub(r"^(ï\.\.|X\.U\.FEFF\.)", "", str(text)).strip().lower()
     if name in KEYS:
         return name
+    if (joined := re.sub(r"^face[ ._-]?", "face_", name)) in (*NUMBERING, *BOX):
+        return joined
+    if au := name.endswith(("_c", ".c", " c")) and parse_au(name[:-2]):
+        return au + PRESENCE
     if point := re.fullmatch(r"([xy])[ ._-]?(\d{1,4})", name):
         return f"{point[1]}_{int(point[2])}"
     return parse_au(name)
@@ -58,7 +64,7 @@ def locate_columns(header: Sequence[str], labelled: bool, problems: Problems) ->
     places: dict[str, int] = {}
     for place, cell in enumerate(spelt):
         name = standard_name(cell)
-        if name is None or (name.startswith("AU") and not labelled):
+        if name is None or not (labelled or name in KEYS or is_coordinate(name)):
             continue
         if is_coordinate(name) and cell != cell.lower() and cell.lower() in spelt:
             continue  # OpenFace's X_0 is a 3-D point beside the 2-D x_0
@@ -68,7 +74,8 @@ def locate_columns(header: Sequence[str], labelled: bool, problems: Problems) ->
 
     if labelled:
         problems.add(*_unread_aus(spelt, places))
-    ordered = {name: places[name] for name in KEYS if name in places}
+    face = [*NUMBERING * ("face_id" in places), *BOX * (set(BOX) <= set(places))]
+    ordered = {name: places[name] for name in (*KEYS, *face) if name in places}
     ordered |= {name: places[name] for name in sorted(places) if name.startswith("AU")}
     return ordered | _locate_landmarks(places, problems)
 

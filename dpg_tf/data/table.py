@@ -11,7 +11,7 @@ from dpg_tf.data.header import KEYS, LABEL_COLUMNS, TEXT_KEYS, coordinate_names,
 from dpg_tf.data.table_file import WORKBOOK_SUFFIXES, open_table
 from dpg_tf.errors import InputError
 from dpg_tf.files import atomic_file
-from dpg_tf.labels import Problems, au_columns, sequence_ids
+from dpg_tf.labels import PRESENCE, Problems, au_columns, presence_aus, sequence_ids
 
 __all__ = [
     "as_cell_text",
@@ -31,8 +31,9 @@ def read_table(
     """Read a label table (CSV, Excel or Parquet), or raise one InputError with all its problems.
 
     The result has `subject` and `video` as text (an absolute path where `video` names a file or
-    folder), `frame`, the AUs and any landmarks, with NaN for unknown. Each video's rows stand
-    together, in frame order.
+    folder), `frame`, any columns that name the face, the AUs and any landmarks, with NaN for
+    unknown. Presence labels stay apart from intensities, as `AU12_c`. The rows of each subject in
+    each video stand together, in frame order.
 
     Args:
         labelled: False passes over the AU columns, for prediction. It implies `anonymous`.
@@ -71,7 +72,10 @@ def _finish(table: pd.DataFrame, folder: Path, videos: bool, problems: Problems)
     table = table[[*KEYS, *table.columns.drop(list(KEYS))]].iloc[order]
     frames = table["frame"]
     repeats = (np.diff(frames) == 0) & (np.diff(recording[order]) == 0) & (frames.iloc[1:] > 0)
-    problems.add_cells(frames.iloc[1:][repeats], "an earlier row has this subject, video and frame")
+    advice = " (two people need two subjects)" * ("face_id" in table)
+    problems.add_cells(
+        frames.iloc[1:][repeats], f"an earlier row has this subject, video and frame{advice}"
+    )
     if videos:
         from dpg_tf.data.footage import footage_faults  # PyAV is slow to import
 
@@ -119,7 +123,8 @@ def write_table(table: pd.DataFrame, path: str | Path) -> None:
         name: Path(os.path.relpath(name, folder)).as_posix() if Path(name).is_absolute() else name
         for name in table["video"].unique()
     }
-    written = table.astype(dict.fromkeys(au_columns(table), "Int8")).copy()
+    labels = [*au_columns(table), *(au + PRESENCE for au in presence_aus(table))]
+    written = table.astype(dict.fromkeys(labels, "Int8")).copy()
     written["subject"] = as_cell_text(table["subject"])
     written["video"] = as_cell_text(table["video"].map(relative))
     with atomic_file(path) as draft:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from dpg_tf.data.coded_person import Box, choose_faces
+from dpg_tf.data.coded_person import Faces, locate_faces
 from dpg_tf.data.footage import coded_frames, footage_faults
 from dpg_tf.faces.frame import Frame
 from dpg_tf.inference.observer import ObservedFrame
@@ -31,12 +31,13 @@ def coded_values(
     problems.add(*footage_faults(table))
     problems.raise_any()
     result = np.full((len(table), width), np.nan)
-    recordings = table.groupby(["subject", "video"], sort=False)
-    total = int(recordings["frame"].max().sum())
+    videos = table.groupby("video", sort=False)
+    total = int(videos["frame"].max().sum())
+    warnings: list[str] = []
     with tqdm(desc="Predicting", total=total, unit=" frames", disable=None) as bar:
-        for (_, video), rows in recordings.indices.items():
+        for video, rows in videos.indices.items():
             numbers = table["frame"].to_numpy()[rows]
-            boxes: dict[int, dict[object, Box]] = {number: {} for number in numbers.tolist()}
+            boxes: dict[int, Faces] = {number: {} for number in numbers.tolist()}
             values = {}
             frames = coded_frames(Path(video), range(1, numbers.max() + 1))
             for (frame, faces), vectors in measure(frames):
@@ -44,20 +45,10 @@ def coded_values(
                     boxes[frame.number] = {seen.face.face_id: seen.face.box for seen in faces}
                     values[frame.number] = vectors
                 bar.update()
-            chosen, contested = choose_faces(list(boxes.values()))
+            chosen = locate_faces(video, table.iloc[rows], boxes, warnings)
             for row, number, position in zip(rows, numbers, chosen, strict=True):
                 if position >= 0:
                     result[row] = values[number][position]
-            _warn(video, chosen, contested)
+    for warning in warnings:
+        log.warning(warning)
     return result
-
-
-def _warn(video: str, chosen: np.ndarray, contested: bool) -> None:
-    if (lost := np.count_nonzero(chosen < 0)) > len(chosen) / 2:
-        log.warning("%s: no face in %d of %d coded frames.", video, lost, len(chosen))
-    if contested:
-        log.warning(
-            "%s: shows several people of much the same size. The labels are taken to describe "
-            "the largest; if they don't, crop the video.",
-            video,
-        )

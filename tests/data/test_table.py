@@ -59,7 +59,9 @@ def read(tmp_path):
 
 @pytest.mark.parametrize("style", SAVED_BY_PEOPLE)
 def test_tables_as_people_save_them_read_like_the_clean_one(read, style):
-    assert_frame_equal(read(SAVED_BY_PEOPLE[style]), EXPECTED)
+    presence = {"AU01_c": np.float32([0, 1, 1]), "AU28_c": np.float32([1, 1, 0])}
+    expected = EXPECTED.assign(**presence) if style == "openface" else EXPECTED
+    assert_frame_equal(read(SAVED_BY_PEOPLE[style]), expected, check_like=style == "openface")
 
 
 def test_chunks_leave_no_seams(read, monkeypatch):
@@ -168,7 +170,8 @@ def test_all_problems_come_at_once_with_the_spreadsheets_row_numbers(read):
         ("1,2,3\n4,5,6\n", "has no header"),
         ("subject,frame,AU01\n", "has no rows"),
         ("video,frame,AU01\na,1,0", "no 'subject' column"),
-        ("subject,frame,AU01_c\na,1,0", "no AU column"),
+        ("subject,frame,smile\na,1,0", "no AU column"),
+        ("subject,frame,AU01_c\na,1,3", "presence is 0 or 1"),
         ("subject,frame,AU01,au1_r\na,1,0,0", "'AU01' and 'au1_r' are both AU01"),
         ("subject,frame,AU01,AU12L\na,1,0,0", "'AU12L': name it AU12"),
         ("subject,frame,AU01\na,1,TRUE\na,2,FALSE", "row 2"),
