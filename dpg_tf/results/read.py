@@ -2,192 +2,172 @@
 
 import logging
 import os
-import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Sequence
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from dpg_tf.aus import FACE_PARTS, MAX_LEVEL, au_name
-from dpg_tf.data.cells import FORMULA_START, to_frames
-from dpg_tf.data.header import Vocabulary
-from dpg_tf.data.table_file import TABLE_SUFFIXES, open_table, read_cells
+from dpg_tf.data.table_file import TABLE_SUFFIXES
 from dpg_tf.errors import InputError
 from dpg_tf.files import natural_order, visible_files
-from dpg_tf.labels import Problems, to_numbers
+from dpg_tf.labels import naming_source
+from dpg_tf.results.corrections import (
+    BASELINE,
+    FACE_NAME,
+    Edit,
+    apply_edits,
+    corrections_file_of,
+    read_edits,
+)
+from dpg_tf.results.rows import has_results, measures_of, read_header, read_rows
 from dpg_tf.results.schema import SOURCE
-from dpg_tf.results.side_file import SideFile, side_file_of
+from dpg_tf.results.side_file import InputRecord, SideFile, side_file_of
 
 log = logging.getLogger(__name__)
 
-_TEXT = (SOURCE, "subject", "video")
-_KEYS = ("frame", "face_id", "timestamp", "confidence", "success")
-_WHOLE_NUMBERS = ("face_id", "success", "calibrated")
-_PLAIN_NAMES = {
-    *(*_TEXT, *_KEYS, "calibrated", "face_x", "face_y", "face_width", "face_height"),
-    *(f"visible_{part}" for part in FACE_PARTS),
-}
-_NOT_MEASURES = {*_TEXT, *_KEYS, "calibrated"}
-# OpenFace's other measures. Their letter case counts: x_0 is in pixels and X_0 in millimetres.
-_OTHER_MEASURES = re.compile(r"[xyXYZ]_\d+|(eye_lmk|p)_\w+")
+PREDICTED_ID = "predicted_face_id"
+"""A row's id before corrections, which is the one that the side file knows."""
 
 
-def _standard_name(cell: str) -> str | None:
-    name = re.sub(r"[ .]", "_", cell.strip())
-    lower = name.lower()
-    if au := re.fullmatch(r"au_?(\d{1,2})_(r|c|low|high|left|right|p\d)", lower):
-        return f"{au_name(int(au[1]))}_{au[2]}"
-    if pose := re.fullmatch(r"pose_([tr][xyz])", lower):
-        return f"pose_{pose[1].capitalize()}"
-    if lower in _PLAIN_NAMES or re.fullmatch(r"gaze_(angle|[01])_[xyz]", lower):
-        return lower
-    if lower == "face":  # in OpenFace's output for photos
-        return "face_id"
-    return name if _OTHER_MEASURES.fullmatch(name) else None
-
-
-_COLUMNS = Vocabulary(_standard_name, (*_TEXT, "frame"), "frame,timestamp,success,AU01_r")
-
-
-def read_results(path: str | Path) -> pd.DataFrame:
+def read_results(path: str | Path, corrections: bool = True) -> pd.DataFrame:
     """A prediction table, or all of those in a folder, from `dpg predict` or from OpenFace.
 
     What was not measured is NaN, also where OpenFace writes numbers for a frame with no face.
     Columns that you have added are kept. A folder is searched at any depth, and its rows get a
     `source`: the input that the side file names, or else the table itself.
 
+    Args:
+        corrections: Apply those that were made in `dpg review`.
+
     Returns:
         The rows. `attrs["incomplete"]` gives the cause for each input that was not read whole, and
         `attrs["still_faces"]` the ids of each input's still faces, as the side files record them.
+        `attrs["corrections"]` counts those applied to each input.
 
     Raises:
-        InputError: If there is no such table, a cell is faulty, or two tables share an input.
+        InputError: If there is no such table, a cell is faulty, two tables share an input, or a
+            table has changed since it was corrected.
     """
     path = Path(path).expanduser()
-    if not path.exists():
-        raise InputError(f"{path}: no such file or folder.")
-    attrs: dict[str, Any] = {"incomplete": {}, "still_faces": {}}
+    attrs: dict[str, Any] = {"incomplete": {}, "still_faces": {}, "corrections": {}}
     tables, homes, models = [], dict[str, Path](), dict[str, Path]()
-    for file in _result_files(path) if path.is_dir() else [path]:
-        table = _read_table(file)
-        side = SideFile.read(file) if side_file_of(file).is_file() else None
-        names = list(table[SOURCE].unique()) if SOURCE in table else [_source_of(file, side)]
+    for file in result_files(path):
+        edits, side = read_edits(file) if corrections else [], side_file_if_any(file)
+        table = corrected(read_uncorrected(file), edits, file)
+        names = list(table[SOURCE].unique()) if SOURCE in table else [source_of(file, side)]
         if path.is_dir() and SOURCE not in table:
             table = pd.concat([table, pd.Series(names[0], table.index, "str", SOURCE)], axis=1)
         for name in names:
-            if homes.setdefault(name, file) != file:
-                raise InputError(f"{homes[name]} and {file} both hold {name}; move one away.")
+            claim(name, file, homes)
+        for edit in edits:
+            name = edit.source or names[0]
+            attrs["corrections"][name] = attrs["corrections"].get(name, 0) + 1
         if side:
-            _note_inputs(side, file, names, attrs)
+            _note_inputs(side, file, table, names, attrs)
         models.setdefault(side.model["version"] if side else "", file)
-        tables.append(table)
+        tables.append(table.drop(columns=PREDICTED_ID) if edits else table)
     if len(models) > 1:
         log.warning("%s and %s may come from different models.", *list(models.values())[:2])
     results = pd.concat(tables, ignore_index=True)
+    if attrs["corrections"]:  # the other tables have no such columns
+        results = results.fillna({FACE_NAME: "", BASELINE: 0})
     results.attrs = attrs
     return results
 
 
-def _result_files(folder: Path) -> list[Path]:
-    """Other tables, such as episodes, coding or a trial log, are passed over."""
-    paths = sorted(visible_files(folder), key=natural_order)
-    found = [path for path in paths if path.suffix.lower() in TABLE_SUFFIXES and _is_result(path)]
+def result_files(path: Path) -> list[Path]:
+    """The table itself, or a folder's tables without episodes, coding, trial logs and the like."""
+    if not path.exists():
+        raise InputError(f"{path}: no such file or folder.")
+    if not path.is_dir():
+        return [path]
+    paths = sorted(visible_files(path), key=natural_order)
+    found = [file for file in paths if file.suffix.lower() in TABLE_SUFFIXES and _is_result(file)]
     if not found:
-        raise InputError(f"{folder}: holds no prediction table.")
+        raise InputError(f"{path}: holds no prediction table.")
     return found
 
 
-def _is_result(path: Path) -> bool:
-    if side_file_of(path).is_file():
-        return True
-    try:
-        return path.is_file() and _has_results(
-            map(_standard_name, open_table(path, _COLUMNS).header)
-        )
-    except InputError as error:
-        log.warning("Passed over %s", error)
-        return False
+def read_uncorrected(table: Path) -> pd.DataFrame:
+    return pd.concat(read_rows(table), ignore_index=True)
 
 
-def _has_results(header: Iterable[str | None]) -> bool:
-    names = set(filter(None, header))
-    return bool(names & {"success", "confidence"}) and any(n.startswith("AU") for n in names)
+def corrected(rows: pd.DataFrame, edits: Sequence[Edit], table: Path) -> pd.DataFrame:
+    """With `PREDICTED_ID`, if there are edits."""
+    if not edits:
+        return rows
+    with naming_source(corrections_file_of(table)):
+        return apply_edits(rows.assign(**{PREDICTED_ID: rows["face_id"]}), edits, measures_of(rows))
 
 
-def _read_table(path: Path) -> pd.DataFrame:
-    cells, problems = read_cells(path, _COLUMNS), Problems(path)
-    if not _has_results(map(_standard_name, cells.columns)):
-        raise InputError(
-            f"{path}: is no prediction table: it needs `success` or `confidence`, and AU columns "
-            "such as AU12_r."
-        )
-    if not {"x_0", "Z_0"} & set(cells.columns):  # then capitals do not mean 3-D points
-        cells = cells.rename(
-            columns=lambda name: re.sub(r"^[XY]_\d+$", lambda m: m[0].lower(), name)
-        )
-    columns = {name: _convert(name, column, problems) for name, column in cells.items()}
-    if ("frame" in columns) != ("success" in columns):
-        problems.add(f"has no {'success' if 'frame' in columns else 'frame'!r} column")
-    problems.raise_any()
-    table = pd.DataFrame(columns, cells.index).reset_index(drop=True)
-    if "video" not in table:  # OpenFace omits keys for a photo, and `face_id` before version 2
-        photo = {} if "frame" in table else {"frame": 1, "timestamp": 0.0, "success": 1}
-        absent = {**photo, **({} if "face_id" in table else {"face_id": 0})}
-        table = pd.concat([pd.DataFrame(absent, table.index), table], axis=1)
-    measures = [name for name in table if _standard_name(name) and name not in _NOT_MEASURES]
-    table.loc[table["success"] == 0, measures] = np.nan
-    keys = [key for key in ("subject", "video", *_KEYS) if key in table]
-    return table[[*keys, *table.columns.drop(keys)]]
+def side_file_if_any(table: Path) -> SideFile | None:
+    return SideFile.read(table) if side_file_of(table).is_file() else None
 
 
-def _convert(name: Any, cells: pd.Series, problems: Problems) -> Any:
-    if name in _TEXT:
-        text = cells.astype("string").fillna("").str.strip()
-        return text.str.replace(f"^'({FORMULA_START})", r"\1", regex=True).astype("str")
-    if name == "frame":
-        return to_frames(cells, problems, first=0)
-    if not _standard_name(name):
-        return cells
-    numbers = to_numbers(cells, {"TRUE": "1", "FALSE": "0"})
-    if name in _WHOLE_NUMBERS:
-        whole = np.isfinite(numbers) & (numbers == np.floor(numbers))
-        problems.add_cells(cells[~whole], "must be a whole number")
-        return np.where(whole, numbers, 0).astype(np.int64)
-    faulty = ~np.isfinite(numbers) if name == "timestamp" else np.isinf(numbers)
-    problems.add_cells(cells[faulty], "must be a number")
-    if name.endswith("_r"):  # a spreadsheet in another language can turn 2.500 into 2500
-        beyond = ~faulty & ((numbers < 0) | (numbers > MAX_LEVEL))
-        problems.add_cells(cells[beyond], f"must be from 0 to {MAX_LEVEL}")
-    return numbers
-
-
-def _source_of(table: Path, side: SideFile | None) -> str:
+def source_of(table: Path, side: SideFile | None) -> str:
     """The input's path, which is absolute only if the table's is."""
     if not side or len(side.inputs) != 1:
         return str(table)
     return str(side.inputs[0].path) if table.is_absolute() else os.path.relpath(side.inputs[0].path)
 
 
-def _note_inputs(side: SideFile, table: Path, names: list[str], attrs: dict[str, Any]) -> None:
+def claim(name: str, table: Path, homes: dict[str, Path]) -> None:
+    """Note in `homes` that `table` holds this input, as no other may."""
+    if homes.setdefault(name, table) != table:
+        raise InputError(f"{homes[name]} and {table} both hold {name}; move one away.")
+
+
+def records_by_source(side: SideFile, names: Sequence[str]) -> dict[str, InputRecord]:
+    """`source` holds paths as they were typed; the one that ends most like an input's is it.
+
+    An input that gave no rows goes by its own path.
+    """
+    if len(side.inputs) == len(names) == 1:
+        return {names[0]: side.inputs[0]}
+    namesakes = defaultdict(list)
+    for name in names:
+        namesakes[Path(name).name].append(name)
+    records = {}
+    for record in side.inputs:
+        parts, failed = record.path.parts, record.fault and not record.frames
+        own = [] if failed else namesakes[record.path.name]
+        ends = [(common_end(Path(name).parts, parts), name) for name in own]
+        records[max(ends)[1] if ends else str(record.path)] = record
+    return records
+
+
+def common_end(first: Sequence[str], second: Sequence[str]) -> int:
+    """How many of their last parts two paths share."""
+    return sum(takewhile(bool, map(str.__eq__, first[::-1], second[::-1])))
+
+
+def _is_result(path: Path) -> bool:
+    if side_file_of(path).is_file():
+        return True
+    try:
+        return path.is_file() and has_results(read_header(path))
+    except InputError as error:
+        log.warning("Passed over %s", error)
+        return False
+
+
+def _note_inputs(
+    side: SideFile, file: Path, table: pd.DataFrame, names: list[str], attrs: dict[str, Any]
+) -> None:
     for fault in side.faults:
-        log.warning("%s: is incomplete: %s", table, fault)
-    if side.faults and not any(entry.fault for entry in side.inputs):  # format 1
-        attrs["incomplete"][names[0] if len(side.inputs) == 1 else str(table)] = side.faults[0]
-    for entry in side.inputs:
-        if entry.fault:
-            name = _name_in_table(entry.path, names) if entry.frames else str(entry.path)
-            attrs["incomplete"][name] = entry.fault
-        if entry.still_faces:
-            attrs["still_faces"][_name_in_table(entry.path, names)] = entry.still_faces
-
-
-def _name_in_table(path: Path, names: list[str]) -> str:
-    """`source` holds paths as they were typed; the one that ends most like `path` is it."""
-
-    def common_end(name: str) -> int:
-        return sum(takewhile(bool, map(str.__eq__, Path(name).parts[::-1], path.parts[::-1])))
-
-    return max(names, key=common_end, default=str(path))
+        log.warning("%s: is incomplete: %s", file, fault)
+    if side.faults and not any(record.fault for record in side.inputs):  # format 1
+        attrs["incomplete"][names[0] if len(side.inputs) == 1 else str(file)] = side.faults[0]
+    for name, record in records_by_source(side, names).items():
+        if record.fault:
+            attrs["incomplete"][name] = record.fault
+        still = record.still_faces
+        if still and name in attrs["corrections"]:
+            own = table[(table["success"] == 1) & (table.get(SOURCE, name) == name)]
+            is_still = own[PREDICTED_ID].isin(still).groupby(own["face_id"]).all()
+            still = is_still.index[is_still].tolist()
+        if still:
+            attrs["still_faces"][name] = still

@@ -3,6 +3,8 @@ import pandas as pd
 import pytest
 
 from dpg_tf import InputError, predict, predict_to_files, read_results
+from dpg_tf.files import sha256
+from dpg_tf.results.corrections import Corrections, Edit
 from tests.clips import person, scene, truncate, write_video
 from tests.inference.conftest import STORED
 
@@ -90,3 +92,29 @@ def test_an_incomplete_table_and_a_mix_of_models_are_pointed_out(tmp_path, caplo
     caplog.clear()
     assert "cut short" in read_results(tmp_path).attrs["incomplete"][str(cut)]
     assert "cut.csv: is incomplete" in caplog.text and "different models" in caplog.text
+
+
+def test_a_long_table_reads_whole_though_it_is_plain_only_at_first(tmp_path):
+    frames = np.arange(1, 100_001)
+    table = pd.DataFrame({"frame": frames, "face_id": 0, "success": 1, "AU12_r": frames % 5 * 1.0})
+    text = table.to_csv(index=False)
+    (tmp_path / "a.csv").write_text(text.replace("\n99999,", f"\n\n{text.split()[0]}\n99999,"))
+    pd.testing.assert_frame_equal(read_results(tmp_path / "a.csv"), table)
+    (tmp_path / "a.csv").write_text(text.replace("99999,0,1,4.0", "99999,0,1,40"))
+    with pytest.raises(InputError, match="row 100000"):
+        read_results(tmp_path / "a.csv")
+
+
+def test_corrections_are_applied_unless_the_table_has_changed(tmp_path):
+    for name in "ab":
+        (tmp_path / f"{name}.csv").write_text(OPENFACE)
+    table = tmp_path / "a.csv"
+    edits = [Edit("split", 0, 3, start=0, end=0.01), Edit("name", 3, name="Ann")]
+    Corrections(sha256(table), edits).write(table)
+    results = read_results(tmp_path)
+    assert results[["face_id", "face_name"]].values.tolist() == [[3, "Ann"], *[[0, ""]] * 3]
+    assert results.attrs["corrections"] == {str(table): 2}
+    table.write_text(OPENFACE.replace("2.50", "2.60"))
+    with pytest.raises(InputError, match=r"corrections\.json: was made for an earlier version"):
+        read_results(tmp_path)
+    assert read_results(table, corrections=False).face_id.tolist() == [0, 0]
