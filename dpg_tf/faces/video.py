@@ -14,6 +14,7 @@ from dpg_tf.errors import InputError
 from dpg_tf.faces.frame import Frame, IncompleteVideoError, check_size
 from dpg_tf.faces.numbering import NumberedFrames
 from dpg_tf.faces.picture import Orientation, VideoPicture
+from dpg_tf.prefetch import is_single_threaded
 
 log = logging.getLogger(__name__)
 
@@ -24,8 +25,8 @@ _THREADED_PIXELS = 1920 * 1088  # up to here one thread keeps ahead of the track
 
 def video_frames(path: Path, only: Collection[int] | None) -> Iterator[Frame]:
     last, read = math.inf if only is None else max(only, default=0), 0
-    with _open_video(path) as (container, stream), path.open("rb") as file:
-        if stream.width * stream.height > _THREADED_PIXELS:
+    with open_video(path) as (container, stream), path.open("rb") as file:
+        if stream.width * stream.height > _THREADED_PIXELS and not is_single_threaded():
             stream.thread_type = "AUTO"
         aspect, colours = stream.sample_aspect_ratio, None
         frames = NumberedFrames(container, stream, file)
@@ -50,13 +51,13 @@ def video_frames(path: Path, only: Collection[int] | None) -> Iterator[Frame]:
 
 def stated_frames(path: Path) -> int | None:
     """The number of frames by the file's own account, which may be a little off or missing."""
-    with _open_video(path) as (container, stream):
+    with open_video(path) as (container, stream):
         seconds = (container.duration or 0) / av.time_base
         return stream.frames or round(seconds * (stream.average_rate or 0)) or None
 
 
 @contextmanager
-def _open_video(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
+def open_video(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
     try:
         # An absolute path cannot be taken for a protocol, as "rtsp:1.mp4" would be.
         # "sortdts" has an AVI read by its index, so that damage shifts no later frame.

@@ -9,10 +9,10 @@ import numpy as np
 from dpg_tf.aus import FACE_PARTS, face_part
 from dpg_tf.faces.frame import Frame
 from dpg_tf.faces.picture import Picture
+from dpg_tf.faces.still import StillnessTest
 from dpg_tf.faces.track import Face, FaceTracker
 from dpg_tf.faces.visibility import VISIBLE, Quality, QualityFilter
 from dpg_tf.inference.sequences import state_survives
-from dpg_tf.inference.still import StillnessTest
 from dpg_tf.results.columns import VISIBILITY_DECIMALS
 from dpg_tf.results.schema import Schema
 
