@@ -54,6 +54,7 @@ def run_dpg_experiment(
     name: str,
     title: str,
     benchmark: str | None,
+    with_default: bool = False,
 ) -> None:
     """`name` is for folders, `title` for people, and `benchmark` picks the published figures."""
     load_tensorflow()
@@ -65,7 +66,9 @@ def run_dpg_experiment(
     out = args.out or Path("runs", f"{name}-{recipe.name}{'-landmarks' * recipe.on_landmarks}")
     title = f"{title}, `{recipe.name}` recipe{' on landmarks' * recipe.on_landmarks}"
     seeds = list(dict.fromkeys(args.seed))
-    method = DpgMethod(options, out, title, devices, seeds, args.ablation, args.overwrite)
+    method = DpgMethod(
+        options, out, title, devices, seeds, args.ablation, args.overwrite, with_default
+    )
     folder = out / f"report-{splits[0].name if len(splits) == 1 else 'all'}"
     devices.from_chief(lambda: check_report_folder(folder, args.overwrite))
     report, show = folder if devices.is_chief else None, partial(print, flush=True)

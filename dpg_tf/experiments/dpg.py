@@ -13,12 +13,14 @@ from dpg_tf.aus import MAX_LEVEL
 from dpg_tf.data.cache import fingerprint
 from dpg_tf.evaluation.metrics import defined_mean
 from dpg_tf.evaluation.report import VariantScores
+from dpg_tf.evaluation.run import predict_table
 from dpg_tf.evaluation.scores import Scores, refuse_seen, score
 from dpg_tf.experiments.run import Outcome
 from dpg_tf.files import atomic_file, sha256
 from dpg_tf.inference.pipeline import in_rows
 from dpg_tf.inference.sequences import state_ids
 from dpg_tf.models.info import INFO_FILE, read_info
+from dpg_tf.models.runner import open_runner
 from dpg_tf.training.backbone import read_out
 from dpg_tf.training.cpu_time import announce_cpu_time
 from dpg_tf.training.devices import Devices
@@ -30,7 +32,7 @@ from dpg_tf.training.workspace import Workspace, open_workspace
 log = logging.getLogger(__name__)
 
 TEST_WINDOW = 8
-_CARRIED = "carried"
+_CARRIED, _DEFAULT = "carried", "Default model"
 _CHUNK = 512
 
 
@@ -45,6 +47,8 @@ class DpgMethod:
     seeds: Sequence[int] = (0,)
     ablation: bool = False
     overwrite: bool = False
+    with_default: bool = False
+    """Also score the packaged model as it is, which has learnt nothing from these subjects."""
     _carried: list[Scores] = field(default_factory=list, init=False)
 
     def model_folder(self, split: Split, seed: int) -> Path:
@@ -69,7 +73,7 @@ class DpgMethod:
                 saved = workspace.folder / f"predictions-{key}.npz"
                 if not (done and workspace.has(saved)):
                     log.info("%s: TensorBoard logs are in %s", model, workspace.folder / "logs")
-                    predictions = self._predict(job, split.test, workspace, None if done else model)
+                    predictions = self._predict(job, split.test, workspace, model, done)
                     devices.from_chief(partial(_save, saved, predictions))
             yield self._outcome(split, job.seed, model, saved)
 
@@ -79,6 +83,9 @@ class DpgMethod:
             f"Test videos are cut into independent windows of {TEST_WINDOW} frames, as in the "
             "paper. With its state carried through the coded frames of each video, DPG has a "
             f"mean ICC of {means[0]:.3f} and a mean MAE of {means[1]:.3f}."
+        ) + self.with_default * (
+            " The default model is the packaged one, with no training on this data. It learnt "
+            "from thousands of rendered people, whereas a model of a few memorises their faces."
         )
 
     def export(self, model: Path, base: Path) -> Path:
@@ -96,21 +103,27 @@ class DpgMethod:
         return self.out / "work" / model.name
 
     def _outcome(self, split: Split, seed: int, model: Path, saved: Path) -> Outcome:
-        aus = read_info(model).aus
+        outputs = read_info(model).aus
+        aus = [au for au in outputs if au in split.test]
         with np.load(saved) as file:
-            scores = {variant: score(split.test, values, aus) for variant, values in file.items()}
+            tables = {name: pd.DataFrame(values, columns=outputs) for name, values in file.items()}
+        if self.with_default:
+            default = open_runner()
+            values = predict_table(default, split.test, TEST_WINDOW, keep_hidden=True)
+            tables = {_DEFAULT: pd.DataFrame(values, columns=default.info.aus)} | tables
+        scores = {name: score(split.test, table[aus], aus) for name, table in tables.items()}
         self._carried.append(scores.pop(_CARRIED))
         return Outcome(
             str(model), [VariantScores(*pair, split.fold, seed) for pair in scores.items()]
         )
 
     def _predict(
-        self, job: Job, test: pd.DataFrame, workspace: Workspace, model: Path | None
+        self, job: Job, test: pd.DataFrame, workspace: Workspace, model: Path, is_saved: bool
     ) -> dict[str, np.ndarray]:
-        """Each variant's (rows, M) test predictions. DPG is saved as `model`, if that is given."""
+        """Each variant's (rows, M) test predictions. DPG is saved as `model`."""
         run = Run(job, workspace)
         dpg = run.head("DPG")
-        if model:
+        if not is_saved:
             run.save(dpg, model, self.overwrite, self.description)
         features, found = run.stage.features(test)
         rows, sequences = np.arange(found.sum()), state_ids(test[found])
@@ -123,8 +136,13 @@ class DpgMethod:
             predictions[run.stage.name] = np.concatenate(alone).clip(0, MAX_LEVEL)
             for variant in [name for name in run.graphs if name != "DPG"]:
                 predictions[variant] = run.head(variant).predict(features, rows, windows)
-        predictions["DPG"] = dpg.predict(features, rows, windows)
-        predictions[_CARRIED] = dpg.predict(features, rows, sequences)
+        if job.options.init:  # some of its AUs have their starting weights back
+            runner = open_runner(model)
+            for name, window in (("DPG", TEST_WINDOW), (_CARRIED, None)):
+                predictions[name] = predict_table(runner, test, window, keep_hidden=True)[found]
+        else:
+            predictions["DPG"] = dpg.predict(features, rows, windows)
+            predictions[_CARRIED] = dpg.predict(features, rows, sequences)
         return {name: in_rows(values, found) for name, values in predictions.items()}
 
 

@@ -46,9 +46,11 @@ class FrameModel:
             readout.bias.trainable = False  # a model folder stores the kernel alone
         for norm in batch_norms(self.encoder):
             norm.synchronized = devices.replicas > 1
-        if recipe.frozen_stages:
+        [backbone] = backbones(self.encoder)
+        if recipe.frozen_backbone:
+            backbone.trainable = False
+        elif recipe.frozen_stages:
             first = f"blocks-{recipe.frozen_stages}-"
-            [backbone] = backbones(self.encoder)
             for layer in takewhile(lambda layer: not layer.name.startswith(first), backbone.layers):
                 layer.trainable = False
         self._encode = devices.spread(
@@ -61,8 +63,7 @@ class FrameModel:
 
     def features(self, crops: CropSource, rows: np.ndarray, views: int) -> Iterator[np.ndarray]:
         """Chunks of (n, views, M, F), from the crops' centres, which are what prediction sees."""
-        centre = slice(self._recipe.border, self._recipe.border + self._recipe.size)
-        step = _CHUNK * self._devices.replicas
+        centre, step = self._recipe.centre, _CHUNK * self._devices.replicas
         blocks = (
             crops[rows[at : at + step]][:, centre, centre] for at in range(0, len(rows), step)
         )
@@ -115,7 +116,7 @@ class FrameModel:
             forward,
             partial(frame_batches, sources, self._aus, recipe),
             with_asymmetry(loss) if recipe.splice else loss,
-            validate if len(checked.rows) else None,
+            validate if len(checked.rows) and recipe.stops_early(fine_tuning) else None,
             steps,
             recipe.encoder_rate,
             recipe.anneal,

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import maximum_filter1d
 
+from dpg_tf.aus import au_number
 from dpg_tf.inference.sequences import state_ids
 from dpg_tf.labels import au_columns, sequence_ids
 
@@ -39,19 +40,45 @@ def near_labels(table: pd.DataFrame, window: int) -> pd.DataFrame:
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    """A clean label table in which every row has a face, and how its subjects are split."""
+    """A clean label table in which every row has a face, and how its subjects are split.
+
+    `start` has, for each row, the intensities from a model that is being fine-tuned.
+    """
 
     table: pd.DataFrame
     held_out_share: float
     seed: int
+    start: pd.DataFrame | None = None
 
     @cached_property
-    def aus(self) -> list[str]:
+    def coded(self) -> list[str]:
         return au_columns(self.table)
 
     @cached_property
+    def aus(self) -> list[str]:
+        return (
+            self.coded if self.start is None else sorted({*self.coded, *self.start}, key=au_number)
+        )
+
+    @cached_property
     def labels(self) -> np.ndarray:
-        return self.table[self.aus].to_numpy(np.float32)
+        """An AU that nobody coded is to stay as it was, on the frames that have some coding."""
+        labels = self.table[self.coded]
+        if self.start is not None:
+            labels = self.start[labels.notna().any(axis=1)].reindex(labels.index).assign(**labels)
+        return labels[self.aus].to_numpy(np.float32)
+
+    @cached_property
+    def origins(self) -> list[str]:
+        """For each AU, that of `start` whose weights it begins with: its own, or the most alike."""
+        assert self.start is not None
+        start = self.start[~self.held_out]
+
+        def most_alike(au: str) -> str:
+            with np.errstate(all="ignore"):  # a constant has no correlation
+                return str(start.corrwith(self.table[au]).fillna(-1).idxmax())
+
+        return [au if au in start else most_alike(au) for au in self.aus]
 
     @cached_property
     def subjects(self) -> np.ndarray:
@@ -67,18 +94,23 @@ class Examples:
 
         Of some random choices, it takes the one that has the fairest part of every AU's activity,
         so that a rare AU is both learnt and checked. No AU loses all its active frames.
+        Fine-tuning must check every AU, so it takes one more subject where that shows one more.
         """
         n_subjects = self.subjects.max() + 1
         nobody = np.zeros(len(self.table), bool)
-        if not self.held_out_share or n_subjects < FEWEST_TO_HOLD_OUT:
+        tuning = self.start is not None
+        if not self.held_out_share or n_subjects < (2 if tuning else FEWEST_TO_HOLD_OUT):
             return nobody
         count = max(1, round(self.held_out_share * n_subjects))
-        marks = np.hstack([self.labels > 0, self.labels >= 0])  # active, and known at all
+        labels = self.table[self.coded].to_numpy(np.float32)
+        marks = np.hstack([labels > 0, labels >= 0])  # active, and known at all
         totals = pd.DataFrame(marks[:, marks.any(axis=0)]).groupby(self.subjects).sum().to_numpy()
         rng = np.random.default_rng(self.seed)
-        splits = np.array([rng.permutation(n_subjects)[:count] for _ in range(_SPLITS_TRIED)])
-        shares = totals[splits].sum(axis=1) / totals.sum(axis=0)
+        counts = [count, count + 1] if tuning and count < n_subjects // 2 else [count]
+        splits = [rng.permutation(n_subjects)[:n] for n in counts for _ in range(_SPLITS_TRIED)]
+        shares = np.array([totals[split].sum(axis=0) for split in splits]) / totals.sum(axis=0)
         unfairness = ((shares - count / n_subjects) ** 2).sum(axis=1)
+        unfairness += tuning * shares.shape[1] * (shares == 0).sum(axis=1)
         unfairness[(shares == 1).any(axis=1) | (shares == 0).all(axis=1)] = np.inf
         best = unfairness.argmin()
         return np.isin(self.subjects, splits[best]) if np.isfinite(unfairness[best]) else nobody

@@ -33,6 +33,8 @@ class TrainedHead:
         self._recipe = recipe = job.recipe
         with devices.building([job.seed]):
             self.model = build_dpg(*graphs, feature_dim=recipe.feature_dim, units=recipe.units)
+        if job.options.init:  # every AU depends on this kernel
+            self.model.get_layer("lstm").cell.graph_conv.trainable = False
         self._n_aus = self.model.output_shape[-1]
         self._state_size = 2 * self._n_aus * recipe.units
         self._advance = devices.spread(lambda features, state: advance(self.model, features, state))
@@ -81,7 +83,7 @@ class TrainedHead:
             partial(advance_twice if recipe.carry_state else advance, self.model),
             batches,
             with_memory_penalty(steady) if recipe.carry_state else steady,
-            validate if len(held_out) else None,
+            validate if len(held_out) and recipe.stops_early(fine_tuning) else None,
             recipe.head_steps(len(rows)),
             recipe.head_rate,
             recipe.anneal,

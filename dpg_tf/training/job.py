@@ -2,7 +2,7 @@
 
 import hashlib
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -146,25 +146,37 @@ class Job:
         videos = [] if self.unlabelled is None else self.unlabelled["video"].unique()
         return list(map(recording_name, videos))
 
-    def examples(self, found: np.ndarray) -> Examples:
-        """The rows that `found` marks as showing a face. Says what training will make of them."""
+    def examples(
+        self, found: np.ndarray, start: Callable[[pd.DataFrame], pd.DataFrame] | None = None
+    ) -> Examples:
+        """The rows that `found` marks as showing a face. Says what training will make of them.
+
+        `start` gives the intensities for those rows from the model to fine-tune.
+        """
         table = self.table[found].reset_index(drop=True)
         highest = table[au_columns(table)].max()
         if not (highest > 0).any():
             raise InputError(f"{self.source}: no frame with a label above 0 shows a face.")
         if unknown := list(highest.index[highest.isna()]):
-            log.warning("Left out of the model, for want of any label: %s.", ", ".join(unknown))
+            log.warning("Not learnt, for want of any label: %s.", ", ".join(unknown))
         if absent := list(highest.index[highest == 0]):
-            log.warning("Never above 0, so the model will not detect: %s.", ", ".join(absent))
-        examples = Examples(table.drop(columns=unknown), self.recipe.held_out, self.seed)
+            log.warning("Never above 0, so the model cannot learn: %s.", ", ".join(absent))
+        table = table.drop(columns=unknown)
+        examples = Examples(table, self.recipe.held_out, self.seed, start(table) if start else None)
         log.info(
             "Training on %s frames of %d subject(s); %s more show no face.",
             *(f"{len(table):,}", table["subject"].nunique(), f"{np.sum(~found):,}"),
         )
         if len(held_out := table["subject"][examples.held_out].unique()):
-            log.info("Held out, to stop early and to calibrate intervals: %s.", _some(held_out))
+            purpose = "check each AU" if start else "stop early"
+            log.info("Held out, to %s and to calibrate intervals: %s.", purpose, _some(held_out))
             if len(held_out) == 1:
                 log.info("Intervals from one person's errors may cover less of another's labels.")
+        elif self.recipe.held_out and start:
+            raise InputError(
+                f"{self.source}: fine-tuning checks each AU on a held-out person, so it needs two "
+                "subjects who show an AU. Code another, or train unchecked with --set held_out=0."
+            )
         elif self.recipe.held_out:
             log.warning("No subject can be spared, so there is no early stopping or interval.")
         return examples

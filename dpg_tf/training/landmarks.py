@@ -7,7 +7,7 @@ trust them on a new person. The saved encoder averages the folds, and so has lea
 
 import logging
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import keras
@@ -45,7 +45,9 @@ class LandmarkStage:
         with naming_source(job.source):
             self.mean_shape = shapes.mean_shape(points) if given is None else given
         aligned, found = shapes.encoder_inputs(points, self.mean_shape)
-        self._shapes, self.examples = aligned[found], job.examples(found)
+        self._shapes = aligned[found]
+        start = base and partial(base.predict, inputs=self._shapes.__getitem__)
+        self.examples = job.examples(found, start)
         self.architecture = replace(job.recipe.architecture, size=len(self.mean_shape))
         self.key = [job.inputs_key, job.recipe.encoder_settings]
         self._weights = workspace.path("Ridge.npz", self.key)
@@ -109,7 +111,7 @@ class LandmarkStage:
         heads = encoder.get_layer("heads")
         heads.set_weights([np.zeros(weight.shape) for weight in heads.weights])
         if self._base:
-            self._base.fill_encoder(encoder, examples.aus)
+            self._base.fill_encoder(encoder, examples.origins)
         else:
             self._lay_basis(encoder)
         expand = keras.Model(encoder.input, encoder.get_layer("basis").output)

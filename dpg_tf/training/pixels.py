@@ -2,7 +2,7 @@
 
 import gc
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 
 import keras
@@ -34,10 +34,12 @@ class PixelStage:
     def __init__(self, job: Job, workspace: Workspace, base: BaseModel | None) -> None:
         self._job, self._recipe, self._workspace, self._base = job, job.recipe, workspace, base
         crops, asymmetry = job.faces()
-        self.examples = examples = job.examples(crops.found)
+        rows, centre = np.flatnonzero(crops.found), job.recipe.centre
+        start = base and partial(base.predict, inputs=lambda at: crops[rows[at]][:, centre, centre])
+        self.examples = examples = job.examples(crops.found, start)
         if asymmetry is None:
             asymmetry = np.full_like(examples.labels, np.nan)
-        self._faces = LabelledFaces(crops, np.flatnonzero(crops.found), examples.labels, asymmetry)
+        self._faces = LabelledFaces(crops, rows, examples.labels, asymmetry)
         self.architecture, self.mean_shape = job.recipe.architecture, None
         self.name = encoder_for(self.architecture).title
         self.key = [job.inputs_key, crops.key, job.recipe.encoder_settings]
@@ -92,13 +94,13 @@ class PixelStage:
     def first_task(self, part: int) -> tuple[Task, FrameModel]:
         """The training of one backbone on the labelled faces."""
         recipe, aus = self._recipe, self.examples.aus[self._columns(part)]
-        tuning = self._base is not None and self._base.has_backbone(aus)
+        tuning = self._base is not None
         imagenet = not tuning and recipe.pretrained and (self._job.options.weights or True)
         model = FrameModel(recipe, aus, self._workspace.devices, [self._job.seed, part], imagenet)
         labelled, held_out = (self._labelled(part, side) for side in (False, True))
-        if self._base and tuning:
-            self._base.fill_encoder(model.encoder, aus)
-            model.probe(labelled, self._base.asymmetry(aus) / _SIDES_GAIN)
+        if self._base:
+            self._base.fill_encoder(model.encoder, self.examples.origins[self._columns(part)])
+            model.probe(labelled, self._base.by_au("asymmetry", aus) / _SIDES_GAIN)
         steps = recipe.encoder_steps(len(labelled.rows))
         return model.task(self._name(part), [labelled], held_out, steps, tuning), model
 

@@ -61,6 +61,7 @@ class Recipe:
     jitter: float = 0.0
     slow_motion: float = 1.0
     frozen_stages: int = 0
+    frozen_backbone: bool = False
     # Learning from unlabelled footage.
     teacher_epochs: float = 5.0
     student_epochs: float = 8.0
@@ -88,8 +89,18 @@ class Recipe:
         return Architecture(**{key.name: getattr(self, key.name) for key in fields(Architecture)})
 
     @property
+    def centre(self) -> slice:
+        """The rows and columns of a bordered crop that prediction sees."""
+        return slice(self.border, self.border + self.size)
+
+    @property
     def on_landmarks(self) -> bool:
         return not encoder_for(self.architecture).reads_pixels
+
+    @property
+    def trains_aus_apart(self) -> bool:
+        """Whether one AU's features can be trained without changing another's."""
+        return self.frozen_backbone or self.per_au or self.on_landmarks
 
     @property
     def encoder_settings(self) -> dict[str, Any]:
@@ -100,6 +111,10 @@ class Recipe:
             for name, value in asdict(self).items()
             if name not in later and not name.startswith("head_")
         }
+
+    def stops_early(self, fine_tuning: bool) -> bool:
+        """Not where each AU is judged on its own afterwards: one's loss would stop the others."""
+        return not (fine_tuning and self.trains_aus_apart)
 
     def encoder_steps(self, frames: int, epochs: float | None = None) -> int:
         epochs = epochs or self.encoder_epochs
@@ -173,7 +188,8 @@ RECIPES = {recipe.name: recipe for recipe in (PAPER, SHARED, FAST, DEFAULT)}
 _LANDMARK_NETWORK = {"encoder": "landmarks", "per_au": False, "feature_dim": 2}
 _LANDMARK_NETWORK |= {"margin": 0, "frozen_stages": 0}
 _LANDMARK_REMEDIES = {"units": 16, "head_batch": 64, "concordance": 20.0, "identity": 0.5}
-_FINE_TUNING_RATE = 0.2
+_FINE_TUNING = {"encoder_rate": 0.2, "head_rate": 0.2, "head_epochs": 0.25}  # shares
+_FINE_TUNING_HELD_OUT = 0.25
 
 
 def choose_recipe(
@@ -208,11 +224,9 @@ def choose_recipe(
                 f"The model to fine-tune has a {start.encoder} encoder and comes from another "
                 "recipe or other features than those given. Leave them out, and they follow it."
             )
-        rates = {
-            rate: getattr(recipe, rate) * _FINE_TUNING_RATE
-            for rate in ("encoder_rate", "head_rate")
-        }
-        recipe = replace(recipe, **asdict(start), **rates)
+        gentler = {name: getattr(recipe, name) * share for name, share in _FINE_TUNING.items()}
+        recipe = replace(recipe, **asdict(start), **gentler)
+        recipe = replace(recipe, frozen_backbone=not start.per_au, held_out=_FINE_TUNING_HELD_OUT)
     recipe = replace(recipe, **settings)
     if start and recipe.architecture != start:
         raise InputError("Fine-tuning keeps the model's architecture; no setting may change it.")

@@ -1,6 +1,8 @@
 """One job's stages in order: inputs, graphs, encoder, cached features, heads, the model folder."""
 
+import json
 import logging
+from collections.abc import Sequence
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
@@ -18,6 +20,7 @@ from dpg_tf.labels import au_columns
 from dpg_tf.models.info import ModelInfo
 from dpg_tf.models.network import Network
 from dpg_tf.models.store import save_model
+from dpg_tf.training.comparison import NO_BETTER, UNCHECKED, as_text, compare
 from dpg_tf.training.features import Features
 from dpg_tf.training.head import Graphs, TrainedHead, neutral_faces
 from dpg_tf.training.job import Job
@@ -38,12 +41,15 @@ def variant_graphs(labels: pd.DataFrame, seed: int) -> dict[str, Graphs]:
     aus = au_columns(labels)
     method = "exact" if len(aus) <= _MOST_AUS_FOR_EXACT else "mh"
     learnt = learn_graphs(labels, method=method, seed=seed)
-    graphs = learnt.adjacencies
+    return variants(aus, learnt.adjacencies, learnt.probs)
+
+
+def variants(aus: Sequence[str], graphs: np.ndarray, probs: np.ndarray) -> dict[str, Graphs]:
     return {
         "DPG-T": (np.zeros_like(graphs[:1]).tolist(), [1.0]),
         "DPG-MPG": (graphs[:1].tolist(), [1.0]),
         "DPG-PK": ([facs_prior(aus).tolist()], [1.0]),
-        "DPG": (graphs.tolist(), learnt.probs.tolist()),
+        "DPG": (graphs.tolist(), probs.tolist()),
     }
 
 
@@ -56,9 +62,14 @@ class Run:
         stage = LandmarkStage if job.recipe.on_landmarks else PixelStage
         self.stage = stage(job, workspace, self._base)
         self.examples = self.stage.examples
-        self.graphs = self._devices.from_chief(
-            lambda: variant_graphs(job.graph_labels(self.examples.table), job.seed)
-        )
+        self.graphs = self._devices.from_chief(self._variant_graphs)
+
+    def _variant_graphs(self) -> dict[str, Graphs]:
+        """A fine-tuned model keeps its graphs, on which the AUs that stay as they were depend."""
+        job, aus, base = self._job, self.examples.aus, self._base
+        if base:
+            return variants(aus, base.graphs(aus), base.info.probs)
+        return variant_graphs(job.graph_labels(self.examples.table), job.seed)
 
     @cached_property
     def features(self) -> Features:
@@ -68,7 +79,7 @@ class Run:
         job, features, graphs = self._job, self.features, self.graphs[variant]
         head = TrainedHead(job, graphs, self._devices)
         if self._base:
-            self._base.fill_head(head.model, self.examples.aus)
+            self._base.fill_head(head.model, self.examples.origins)
         task = head.task(
             variant, self.examples, features, bool(self._base), self.stage.distillation()
         )
@@ -78,49 +89,82 @@ class Run:
 
     def save(self, head: TrainedHead, folder: Path, overwrite: bool, description: str) -> None:
         """Write the model folder, with the `head` of the variant "DPG"."""
-        info = self._info(head, description)
-
-        def write() -> None:
-            save_model(folder, Network(self.stage.encoder(), head.model), info, overwrite)
-
-        self._devices.from_chief(write)
-
-    def _info(self, head: TrainedHead, description: str) -> ModelInfo:
-        job, examples = self._job, self.examples
-        adjacencies, probs = map(np.array, self.graphs["DPG"])
-        before = self._base.info.training_subjects if self._base else ()
-        faces = neutral_faces(examples, self.features, among=np.ones_like(examples.held_out))
-        if self._base:
-            description += f" Fine-tuned from: {self._base.info.description}"
-        return ModelInfo(
+        job, examples, base = self._job, self.examples, self._base
+        predictions = self._on_held_out(head)
+        fields, kept = self._calibration(predictions), []
+        subjects = (*job.names(examples.table), *job.recordings())
+        if base:
+            unimproved, comparison = self._check_against(base, predictions)
+            kept = unimproved if job.recipe.trains_aus_apart else []
+            uncoded = [au for au in unimproved if au not in examples.coded]
+            fields = base.restored_info(fields, examples.aus, kept or uncoded)
+            subjects = (*base.info.training_subjects, *subjects)
+            description += f" Fine-tuned from: {base.info.description}"
+            predictions = predictions.assign(**examples.start[kept])  # type: ignore[index]
+        if len(predictions):
+            table = examples.table[examples.held_out]
+            scores = score(table, predictions[examples.coded].to_numpy(), examples.coded)
+            fields["validation"] = {**scores.to_dict(), "held_out": job.names(table)}
+            if base:
+                fields["validation"]["fine_tuning"] = comparison
+            else:
+                log.info("On the held-out subjects, who also chose when to stop:\n%s", scores)
+        info = ModelInfo(
             tuple(examples.aus),
             self.stage.architecture,
-            adjacencies,
-            probs,
+            *map(np.array, self.graphs["DPG"]),
             description=description,
             recipe={**asdict(job.recipe), "size": self.stage.architecture.size, "job": job.key},
             seed=job.seed,
-            training_subjects=(*before, *job.names(examples.table), *job.recordings()),
-            asymmetry=self.stage.asymmetry,
-            neutral_features=faces.mean(axis=0) if len(faces) else None,
+            training_subjects=subjects,
             mean_shape=self.stage.mean_shape,
-            **self._on_held_out(head),
+            **fields,
         )
 
-    def _on_held_out(self, head: TrainedHead) -> dict[str, Any]:
-        """The validation figures, the prediction intervals and the thresholds of presence."""
-        examples, rows = self.examples, np.flatnonzero(self.examples.held_out)
-        if not len(rows):
-            return {}
-        table = examples.table.iloc[rows]
-        predictions = head.predict(self.features, rows, state_ids(table))
-        scores = score(table, predictions, examples.aus)
-        log.info("On the held-out subjects, who also chose when to stop:\n%s", scores)
-        intervals = calibrate(table, predictions, examples.aus)
-        if photos := self.stage.distillation():
-            intervals = widen(intervals, photos.levels, photos.opinions, examples.aus)
-        return {
-            "validation": {**scores.to_dict(), "held_out": self._job.names(table)},
-            "intervals": intervals,
-            "thresholds": presence_thresholds(examples.labels[rows], predictions, examples.aus),
-        }
+        def write() -> None:
+            network = Network(self.stage.encoder(), head.model)
+            if base and kept:
+                base.restore(network, examples.aus, kept)
+            save_model(folder, network, info, overwrite)
+
+        self._devices.from_chief(write)
+
+    def _on_held_out(self, head: TrainedHead) -> pd.DataFrame:
+        table = self.examples.table[self.examples.held_out]
+        rows, aus = table.index.to_numpy(), self.examples.aus
+        levels = head.predict(self.features, rows, state_ids(table)) if len(rows) else None
+        return pd.DataFrame(levels, rows, aus)
+
+    def _calibration(self, predictions: pd.DataFrame) -> dict[str, Any]:
+        """The sides and the neutral face, and from `predictions` the intervals and thresholds."""
+        examples, aus, levels = self.examples, self.examples.aus, predictions.to_numpy()
+        faces = neutral_faces(examples, self.features, among=np.ones_like(examples.held_out))
+        fields: dict[str, Any] = {"asymmetry": self.stage.asymmetry}
+        fields["neutral_features"] = faces.mean(axis=0) if len(faces) else None
+        if len(predictions):
+            # An AU that nobody coded has no errors to go by, and gets the whole scale.
+            table = examples.table[examples.held_out].reindex(columns=["subject", *aus])
+            fields["intervals"] = calibrate(table, levels, aus)
+            if photos := self.stage.distillation():
+                fields["intervals"] = widen(
+                    fields["intervals"], photos.levels, photos.opinions, aus
+                )
+            fields["thresholds"] = presence_thresholds(table[aus].to_numpy(), levels, aus)
+        return fields
+
+    def _check_against(self, base: BaseModel, after: pd.DataFrame) -> tuple[list[str], dict]:
+        """The AUs of `base` that are not shown to have improved, and the figures."""
+        examples, figures = self.examples, {}
+        kept = [au for au in base.info.aus if au not in examples.coded]
+        if len(after) and examples.start is not None:
+            labels = examples.table.loc[after.index, examples.coded]
+            comparison = compare(labels, examples.start.loc[after.index], after)
+            log.info("On the held-out subjects:\n%s", as_text(comparison))
+            figures = json.loads(comparison.to_json())
+            no_gain = comparison.index[comparison["result"].isin([NO_BETTER, UNCHECKED])]
+            kept = [au for au in base.info.aus if au in kept or au in no_gain]
+        if kept and self._job.recipe.trains_aus_apart:
+            log.info("These keep the starting model's weights: %s.", ", ".join(kept))
+        elif kept:
+            log.warning("The backbone was trained, so these changed too: %s.", ", ".join(kept))
+        return kept, figures
