@@ -44,9 +44,7 @@ def main(args: argparse.Namespace) -> None:
         table = read_disfa(data_root(args.data, "DISFA_ROOT", HOW_TO_OBTAIN), on_landmarks)
         labels = "disfa", "DISFA", "DISFA"
     table = clean_table(table, videos=not on_landmarks)
-    run_dpg_experiment(
-        args, options, disfa_splits(table, args.fold), *labels, with_default=args.sample
-    )
+    run_dpg_experiment(args, options, disfa_splits(table, args.fold), *labels, args.sample)
 
 
 if __name__ == "__main__":

@@ -3,55 +3,40 @@
 import numpy as np
 import pandas as pd
 
-from dpg_tf.evaluation.metrics import icc_of, moments, pool
+from dpg_tf.evaluation.metrics import icc
 
-IMPROVED, NO_BETTER, UNCHECKED, NEW = "improved", "no better", "not shown", "new"
+IMPROVED, NO_BETTER, NOT_SHOWN, NEW = "improved", "no better", "not shown", "new"
 
-_BLOCKS, _RESAMPLES, _CONFIDENCE = 10, 500, 0.8
+_BLOCKS, _RESAMPLES, _CONFIDENCE = 10, 1000, 0.8
 _LOWEST_ICC = 0.3  # below it, a gain is as likely to come from coding that the face does not show
 
 
 def compare(labels: pd.DataFrame, before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame:
-    """A row for each AU of `labels`, with its figures and a `result`.
-
-    An AU has improved if its error is lower and its ICC is not, in most resamples of stretches
-    of the frames. Neighbouring frames are too alike to be drawn one by one.
-    """
+    """A row for each AU of `labels`, with its figures and a `result`."""
     rows = {}
     for au in labels:
-        coded = labels[au].notna().to_numpy()
-        truth = labels[au].to_numpy(float)[coded]
-        both = np.column_stack([before.reindex(columns=[au]), after[au]])[coded]
-        figures = _figures(truth, both) if coded.any() else np.full((1, 2, 2), np.nan)
-        iccs, errors = figures.swapaxes(0, 1)
-        wins = (errors[:, 1] < errors[:, 0]) & (iccs[:, 1] >= iccs[:, 0])
+        pair = pd.concat([before.reindex(columns=[au]), after[au]], axis=1)[labels[au].notna()]
+        truth = labels[au].dropna()
+        iccs = [float(icc(truth, predicted)) for predicted in pair.to_numpy(float).T]
+        squares = pair.sub(truth, axis=0) ** 2
         if au not in before:
             result = NEW
-        elif np.isnan(iccs[0, 1]):
-            result = UNCHECKED
+        elif np.isnan(iccs[1]):
+            result = NOT_SHOWN
+        elif iccs[1] >= max(iccs[0], _LOWEST_ICC) and _is_lower(*squares.to_numpy().T):
+            result = IMPROVED
         else:
-            steady = wins[~np.isnan(iccs[:, 1])].mean() >= _CONFIDENCE
-            result = IMPROVED if wins[0] and steady and iccs[0, 1] >= _LOWEST_ICC else NO_BETTER
-        rows[au] = *iccs[0], *errors[0], result
+            result = NO_BETTER
+        rows[au] = *iccs, *squares.mean() ** 0.5, result
     columns = ["icc_before", "icc_after", "rmse_before", "rmse_after", "result"]
     return pd.DataFrame.from_dict(rows, orient="index", columns=columns)
 
 
-def _figures(truth: np.ndarray, predictions: np.ndarray) -> np.ndarray:
-    """(draws, ICC and RMSE, models), first for the frames as they are and then for resamples."""
-    blocks = np.array_split(np.arange(len(truth)), min(_BLOCKS, len(truth)))
-    truths = np.broadcast_to(truth[:, None], predictions.shape)
-    parts = np.array([moments(truths[rows], predictions[rows]) for rows in blocks])
-    squares = np.array([np.square(truths - predictions)[rows].sum(0) for rows in blocks])
-    even = np.ones(len(blocks))
-    draws = np.random.default_rng(0).multinomial(len(blocks), even / len(blocks), _RESAMPLES)
-    sizes = list(map(len, blocks))
-    return np.array(
-        [
-            [icc_of(pool(parts, times)), np.sqrt(times @ squares / (times @ sizes))]
-            for times in [even, *draws]
-        ]
-    )
+def _is_lower(before: np.ndarray, after: np.ndarray) -> bool:
+    """A block bootstrap, since neighbouring frames are too alike to be drawn one by one."""
+    gains = [block.sum() for block in np.array_split(before - after, _BLOCKS)]
+    draws = np.random.default_rng(0).choice(gains, (_RESAMPLES, _BLOCKS)).sum(axis=1)
+    return np.mean(draws > 0) >= _CONFIDENCE
 
 
 def as_text(comparison: pd.DataFrame) -> str:

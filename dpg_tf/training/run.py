@@ -20,7 +20,7 @@ from dpg_tf.labels import au_columns
 from dpg_tf.models.info import ModelInfo
 from dpg_tf.models.network import Network
 from dpg_tf.models.store import save_model
-from dpg_tf.training.comparison import NO_BETTER, UNCHECKED, as_text, compare
+from dpg_tf.training.comparison import IMPROVED, as_text, compare
 from dpg_tf.training.features import Features
 from dpg_tf.training.head import Graphs, TrainedHead, neutral_faces
 from dpg_tf.training.job import Job
@@ -91,35 +91,23 @@ class Run:
         """Write the model folder, with the `head` of the variant "DPG"."""
         job, examples, base = self._job, self.examples, self._base
         predictions = self._on_held_out(head)
-        fields, kept = self._calibration(predictions), []
-        subjects = (*job.names(examples.table), *job.recordings())
-        if base:
-            unimproved, comparison = self._check_against(base, predictions)
-            kept = unimproved if job.recipe.trains_aus_apart else []
-            uncoded = [au for au in unimproved if au not in examples.coded]
-            fields = base.restored_info(fields, examples.aus, kept or uncoded)
-            subjects = (*base.info.training_subjects, *subjects)
-            description += f" Fine-tuned from: {base.info.description}"
-            predictions = predictions.assign(**examples.start[kept])  # type: ignore[index]
-        if len(predictions):
-            table = examples.table[examples.held_out]
-            scores = score(table, predictions[examples.coded].to_numpy(), examples.coded)
-            fields["validation"] = {**scores.to_dict(), "held_out": job.names(table)}
-            if base:
-                fields["validation"]["fine_tuning"] = comparison
-            else:
-                log.info("On the held-out subjects, who also chose when to stop:\n%s", scores)
+        kept, validation = self._judge(predictions)
+        adjacencies, probs = map(np.array, self.graphs["DPG"])
         info = ModelInfo(
             tuple(examples.aus),
             self.stage.architecture,
-            *map(np.array, self.graphs["DPG"]),
+            adjacencies,
+            probs,
             description=description,
             recipe={**asdict(job.recipe), "size": self.stage.architecture.size, "job": job.key},
             seed=job.seed,
-            training_subjects=subjects,
+            validation=validation,
+            training_subjects=(*job.names(examples.table), *job.recordings()),
             mean_shape=self.stage.mean_shape,
-            **fields,
+            **self._calibration(predictions),
         )
+        if base:
+            info = base.merged_info(info, kept, examples.coded)
 
         def write() -> None:
             network = Network(self.stage.encoder(), head.model)
@@ -152,19 +140,27 @@ class Run:
             fields["thresholds"] = presence_thresholds(table[aus].to_numpy(), levels, aus)
         return fields
 
-    def _check_against(self, base: BaseModel, after: pd.DataFrame) -> tuple[list[str], dict]:
-        """The AUs of `base` that are not shown to have improved, and the figures."""
-        examples, figures = self.examples, {}
-        kept = [au for au in base.info.aus if au not in examples.coded]
-        if len(after) and examples.start is not None:
-            labels = examples.table.loc[after.index, examples.coded]
-            comparison = compare(labels, examples.start.loc[after.index], after)
-            log.info("On the held-out subjects:\n%s", as_text(comparison))
-            figures = json.loads(comparison.to_json())
-            no_gain = comparison.index[comparison["result"].isin([NO_BETTER, UNCHECKED])]
-            kept = [au for au in base.info.aus if au in kept or au in no_gain]
-        if kept and self._job.recipe.trains_aus_apart:
-            log.info("These keep the starting model's weights: %s.", ", ".join(kept))
-        elif kept:
-            log.warning("The backbone was trained, so these changed too: %s.", ", ".join(kept))
-        return kept, figures
+    def _judge(self, predictions: pd.DataFrame) -> tuple[list[str], dict[str, Any]]:
+        """The AUs that get their starting weights back, and the figures on held-out subjects."""
+        examples, start, coded = self.examples, self.examples.start, self.examples.coded
+        table, kept, validation = examples.table[examples.held_out], [], {}
+        if start is not None:
+            results = compare(table[coded], start[examples.held_out], predictions)
+            changed = results.index[results["result"] == IMPROVED] if len(table) else coded
+            if len(table):
+                log.info("On the held-out subjects:\n%s", as_text(results))
+                validation["fine_tuning"] = json.loads(results.to_json())
+            others = [au for au in start if au not in changed]
+            if others and self._job.recipe.trains_aus_apart:
+                log.info("These keep the starting model's weights: %s.", ", ".join(others))
+                kept, predictions = others, predictions.assign(**start[others][examples.held_out])
+            elif others:
+                log.warning(
+                    "The backbone was trained, so these changed too: %s.", ", ".join(others)
+                )
+        if len(table):
+            scores = score(table, predictions[coded].to_numpy(), coded)
+            validation |= {**scores.to_dict(), "held_out": self._job.names(table)}
+            if start is None:
+                log.info("On the held-out subjects, who also chose when to stop:\n%s", scores)
+        return kept, validation

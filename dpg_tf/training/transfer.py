@@ -1,6 +1,7 @@
 """Fine-tuning: a trained model's weights and outputs, for a network that may have more AUs."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from dpg_tf.inference.sequences import state_ids
+from dpg_tf.models.info import ModelInfo
 from dpg_tf.models.network import Network, backbones
 from dpg_tf.models.runner import open_runner
 from dpg_tf.models.store import load_model
@@ -71,24 +73,27 @@ class BaseModel:
         known = {} if values is None else dict(zip(self.info.aus, values, strict=True))
         return np.array([known.get(au, np.zeros(self.info.feature_shape[1])) for au in aus])
 
-    def restored_info(
-        self, tuned: dict[str, Any], aus: Sequence[str], kept: Sequence[str]
-    ) -> dict[str, Any]:
-        """The `tuned` fields of a `ModelInfo`, with its own entries for the `kept` AUs."""
-        start, fields = self.info, dict(tuned)
+    def merged_info(self, tuned: ModelInfo, kept: Sequence[str], coded: Sequence[str]) -> ModelInfo:
+        """`tuned`, with this model's entries for the AUs that are `kept` or were not `coded`."""
+        start, aus = self.info, tuned.aus
+        own = [au for au in start.aus if au in kept or au not in coded]
+        fields: dict[str, Any] = {}
         for name in ("asymmetry", "neutral_features"):
             if getattr(start, name) is not None:
-                own = np.isin(aus, kept)[:, None] | (tuned[name] is None)
-                fields[name] = np.where(own, self.by_au(name, aus), tuned[name])
-        before = {au: value for au, value in (start.thresholds or {}).items() if au in kept}
-        after = {au: value for au, value in tuned.get("thresholds", {}).items() if au not in kept}
-        fields["thresholds"] = dict(sorted((before | after).items())) or None
-        if start.intervals and (intervals := tuned.get("intervals")):
-            radii = intervals["radii"] | {au: start.intervals["radii"][au] for au in kept}
-            fields["intervals"] = intervals | {"radii": radii}
-        elif len(kept) == len(aus):
-            fields["intervals"] = start.intervals
-        return fields
+                fields[name], new = self.by_au(name, aus), getattr(tuned, name)
+                if new is not None:
+                    fields[name] = np.where(np.isin(aus, kept)[:, None], fields[name], new)
+        levels = {au: ((start if au in own else tuned).thresholds or {}).get(au) for au in aus}
+        if start.intervals and tuned.intervals:
+            radii = tuned.intervals["radii"] | {au: start.intervals["radii"][au] for au in own}
+            fields["intervals"] = tuned.intervals | {"radii": radii}
+        return replace(
+            tuned,
+            description=f"{tuned.description} Fine-tuned from: {start.description}",
+            training_subjects=(*start.training_subjects, *tuned.training_subjects),
+            thresholds={au: level for au, level in levels.items() if level} or None,
+            **fields,
+        )
 
     def _copy(
         self, source: keras.Model, target: keras.Model, aus: Sequence[str | None], by_au: list

@@ -51,15 +51,21 @@ def test_calibration_on_a_neutral_frame_removes_a_persons_offset(model):
     assert calibrated[-1].max() < 0.3 < plain[-1].min()
 
 
-def test_fine_tuning_to_other_aus_keeps_the_shared_ones(model, tmp_path, caplog):
-    aus = ("AU04", "AU12", "AU17")
-    table = landmark_table(2, aus=aus, seed=2, prefix="N").assign(AU25=np.nan)
-    table.loc[table.index % 150 > 0, "AU17"] = np.nan  # two labels could not teach it
+def test_fine_tuning_adds_an_au_and_keeps_the_others(model, tmp_path, caplog):
+    aus = ("AU04", "AU06", "AU12", "AU17")
+    table = landmark_table(3, aus=aus, seed=2, prefix="N").assign(AU25=np.nan).drop(columns="AU06")
+    table.loc[table.index % 150 > 0, "AU17"] = np.nan  # three labels could not teach it
     tuned = train(table, tmp_path / "tuned", init=model, settings=SHORT)
     info = read_info(tuned)
     assert info.aus == aus and "for want of any label: AU25" in caplog.text
-    assert among(["S0", "N1"], info.training_subjects) == ["S0", "N1"] and info.intervals is None
-    assert evaluate(tuned, landmark_table(4, aus=aus, seed=3, prefix="T")).icc.min() > 0.7
+    assert among(["S0", "N1"], info.training_subjects) == ["S0", "N1"]
+    assert info.intervals["radii"]["AU06"] == read_info(model).intervals["radii"]["AU06"]
+    assert evaluate(tuned, landmark_table(4, aus=aus, seed=3, prefix="T")).icc[[0, 2]].min() > 0.7
+
+
+def test_fine_tuning_on_one_person_is_refused_unless_unchecked(model, tmp_path):
+    with pytest.raises(InputError, match="needs two subjects.*held_out=0"):
+        train(landmark_table(1), tmp_path / "tuned", init=model)
 
 
 def test_fine_tuning_refuses_another_landmark_scheme(model, tmp_path):

@@ -101,13 +101,12 @@ def test_fine_tuning_in_place_and_in_mixed_precision_moves_weights_by_au(
 ):
     monkeypatch.setattr(Devices, "backbone_policy", "mixed_bfloat16")
     out = shutil.copytree(pixel_model, tmp_path / "model")
-    still = {**TINY, "encoder_rate": 1e-9, "head_rate": 1e-9}
+    still = {**TINY, "encoder_rate": 1e-9, "head_rate": 1e-9, "frozen_backbone": False}
     train(sample_table(aus=["AU04", "AU06", "AU12"]), out, init=out, settings=still, overwrite=True)
     (before, _), (after, info) = load_model(pixel_model), load_model(out)
-    assert info.aus == ("AU04", "AU06", "AU12")
+    assert info.aus == ("AU04", "AU06", "AU12", "AU25")
     for old, new in zip(before.weights, after.weights, strict=True):
         by_au = "graph_conv" not in old.path and any(
             layer in old.path for layer in ("heads", "cell", "readout")
         )
-        old, new = (old.numpy()[:2], new.numpy()[1:]) if by_au else (old.numpy(), new.numpy())
-        np.testing.assert_allclose(new, old, atol=1e-6)
+        np.testing.assert_allclose(new.numpy()[1:] if by_au else new, old, atol=1e-6)

@@ -52,7 +52,9 @@ def test_a_fold_of_the_sample_is_trained_scored_reported_and_exported_once(scrip
     everyone = disfa.read_disfa(SAMPLE)["subject"].unique()
     assert set(among(everyone, info.training_subjects)) == set(everyone) - set(disfa.FOLDS[1])
     scores = pd.read_csv("runs/disfa-sample-fast/report-fold1/scores.csv")
-    assert set(scores["variant"]) == {"MobileNet", "DPG-T", "DPG-MPG", "DPG-PK", "DPG"}
+    trained = {"MobileNet", "DPG-T", "DPG-MPG", "DPG-PK", "DPG"}
+    assert set(scores["variant"]) == {"Default model", *trained}
+    assert scores.query("au == 'mean'").set_index("variant")["icc"]["Default model"] > 0.6
     assert set(scores["source"]) == {"measured"}  # the sample is not DISFA
 
     assert script(*command, settings=TINY) == 0
