@@ -44,7 +44,8 @@ def main(args: argparse.Namespace) -> None:
         table = read_disfa(data_root(args.data, "DISFA_ROOT", HOW_TO_OBTAIN), on_landmarks)
         labels = "disfa", "DISFA", "DISFA"
     table = clean_table(table, videos=not on_landmarks)
-    run_dpg_experiment(args, options, disfa_splits(table, args.fold), *labels, args.sample)
+    splits = disfa_splits(table, args.fold)
+    run_dpg_experiment(args, options, splits, *labels, with_default=args.sample)
 
 
 if __name__ == "__main__":

@@ -46,7 +46,7 @@ class LandmarkStage:
             self.mean_shape = shapes.mean_shape(points) if given is None else given
         aligned, found = shapes.encoder_inputs(points, self.mean_shape)
         self._shapes = aligned[found]
-        start = base and partial(base.predict, inputs=self._shapes.__getitem__)
+        start = partial(base.predict, inputs=self._shapes.__getitem__) if base else None
         self.examples = job.examples(found, start)
         self.architecture = replace(job.recipe.architecture, size=len(self.mean_shape))
         self.key = [job.inputs_key, job.recipe.encoder_settings]

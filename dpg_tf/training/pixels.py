@@ -35,7 +35,11 @@ class PixelStage:
         self._job, self._recipe, self._workspace, self._base = job, job.recipe, workspace, base
         crops, asymmetry = job.faces()
         rows, centre = np.flatnonzero(crops.found), job.recipe.centre
-        start = base and partial(base.predict, inputs=lambda at: crops[rows[at]][:, centre, centre])
+
+        def inputs(places: np.ndarray) -> np.ndarray:
+            return crops[rows[places]][:, centre, centre]
+
+        start = partial(base.predict, inputs=inputs) if base else None
         self.examples = examples = job.examples(crops.found, start)
         if asymmetry is None:
             asymmetry = np.full_like(examples.labels, np.nan)

@@ -41,7 +41,7 @@ class BaseModel:
         """Its (K, M, M) graphs, in which a new AU has no neighbours."""
         places = [aus.index(au) for au in self.info.aus]
         graphs = np.zeros((len(self.info.probs), len(aus), len(aus)), int)
-        graphs[:, *np.ix_(places, places)] = self.info.adjacencies
+        graphs[np.ix_(range(len(graphs)), places, places)] = self.info.adjacencies
         return graphs
 
     def fill_encoder(self, encoder: keras.Model, aus: Sequence[str | None]) -> None:

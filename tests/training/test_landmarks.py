@@ -64,7 +64,7 @@ def test_fine_tuning_adds_an_au_and_keeps_the_others(model, tmp_path, caplog):
 
 
 def test_fine_tuning_on_one_person_is_refused_unless_unchecked(model, tmp_path):
-    with pytest.raises(InputError, match="needs two subjects.*held_out=0"):
+    with pytest.raises(InputError, match=r"needs two subjects.*held_out=0"):
         train(landmark_table(1), tmp_path / "tuned", init=model)
 
 
