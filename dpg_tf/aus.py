@@ -59,6 +59,7 @@ def describe(name: str) -> str:
 
 DISFA_AUS = tuple(map(au_name, (1, 2, 4, 5, 6, 9, 12, 15, 17, 20, 25, 26)))
 BP4D_AUS = tuple(map(au_name, (6, 10, 12, 14, 17)))
+OPENFACE_AUS = tuple(map(au_name, (1, 2, 4, 5, 6, 7, 9, 10, 12, 14, 15, 17, 20, 23, 25, 26, 45)))
 ALL_AUS = tuple(sorted({*DISFA_AUS, *BP4D_AUS}))
 DEFAULT_AUS = tuple(sorted({*ALL_AUS, *map(au_name, (7, 18, 23, 24, 28, 45))}))
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from dpg_tf.aus import FACE_PARTS, LEVELS, MAX_LEVEL, SIDED_AUS, au_name
+from dpg_tf.aus import FACE_PARTS, LEVELS, MAX_LEVEL, OPENFACE_AUS, SIDED_AUS
 from dpg_tf.errors import InputError
 from dpg_tf.evaluation.intervals import bounds, require_intervals
 from dpg_tf.faces.gaze import gaze_angles
@@ -23,8 +23,7 @@ log = logging.getLogger(__name__)
 VISIBILITY_DECIMALS = 3
 DEFAULT_THRESHOLD = 1.0
 
-_OPENFACE_INTENSITIES = (1, 2, 4, 5, 6, 7, 9, 10, 12, 14, 15, 17, 20, 23, 25, 26, 45)
-_OPENFACE_PRESENCES = (*_OPENFACE_INTENSITIES, 28)
+_OPENFACE_PRESENCES = sorted([*OPENFACE_AUS, "AU28"])
 _ROW_KEYS = (ColumnGroup(["subject", "video"], str), ColumnGroup(["frame", "success"], int))
 
 
@@ -145,8 +144,8 @@ def _openface_aus(info: ModelInfo) -> Iterator[ColumnGroup]:
     yield ColumnGroup([f"{au}_c" for au in info.aus], from_estimates=presence)
     lacking = [
         f"{au}_{kind}"
-        for kind, numbers in (("r", _OPENFACE_INTENSITIES), ("c", _OPENFACE_PRESENCES))
-        for au in map(au_name, sorted(numbers))
+        for kind, aus in (("r", OPENFACE_AUS), ("c", _OPENFACE_PRESENCES))
+        for au in aus
         if au not in info.aus
     ]
     if lacking:

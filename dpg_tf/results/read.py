@@ -22,6 +22,7 @@ from dpg_tf.results.corrections import (
     corrections_file_of,
     read_edits,
 )
+from dpg_tf.results.origin import origin_of
 from dpg_tf.results.rows import has_results, measures_of, read_header, read_rows
 from dpg_tf.results.schema import SOURCE
 from dpg_tf.results.side_file import InputRecord, SideFile, side_file_of
@@ -45,7 +46,8 @@ def read_results(path: str | Path, corrections: bool = True) -> pd.DataFrame:
     Returns:
         The rows. `attrs["incomplete"]` gives the cause for each input that was not read whole, and
         `attrs["still_faces"]` the ids of each input's still faces, as the side files record them.
-        `attrs["corrections"]` counts those applied to each input.
+        `attrs["corrections"]` counts those applied to each input. `attrs["origin"]` says what
+        made the first input's rows, and `attrs["other_origins"]` each input's that differs.
 
     Raises:
         InputError: If there is no such table, a cell is faulty, two tables share an input, or a
@@ -53,6 +55,7 @@ def read_results(path: str | Path, corrections: bool = True) -> pd.DataFrame:
     """
     path = Path(path).expanduser()
     attrs: dict[str, Any] = {"incomplete": {}, "still_faces": {}, "corrections": {}}
+    origins: dict[str, dict[str, Any]] = {}
     tables, homes, models = [], dict[str, Path](), dict[str, Path]()
     for file in result_files(path):
         edits, side = read_edits(file) if corrections else [], side_file_if_any(file)
@@ -62,6 +65,7 @@ def read_results(path: str | Path, corrections: bool = True) -> pd.DataFrame:
             table = pd.concat([table, pd.Series(names[0], table.index, "str", SOURCE)], axis=1)
         for name in names:
             claim(name, file, homes)
+        origins |= dict.fromkeys(names, origin_of(side, table))
         for edit in edits:
             name = edit.source or names[0]
             attrs["corrections"][name] = attrs["corrections"].get(name, 0) + 1
@@ -74,7 +78,10 @@ def read_results(path: str | Path, corrections: bool = True) -> pd.DataFrame:
     results = pd.concat(tables, ignore_index=True)
     if attrs["corrections"]:  # the other tables have no such columns
         results = results.fillna({FACE_NAME: "", BASELINE: 0})
-    results.attrs = attrs
+    # Only the exceptions go by source, since pandas copies `attrs` at every step.
+    usual = next(iter(origins.values()), {})
+    others = {name: origin for name, origin in origins.items() if origin != usual}
+    results.attrs = attrs | {"origin": usual, "other_origins": others}
     return results
 
 

@@ -33,6 +33,8 @@ class InputRecord:
         fault: Why it was read in part or not at all.
         hidden: For each part of the face, the share of the faces' rows in which it was hidden.
         still_faces: The ids of faces that never changed, such as a portrait on the wall.
+        boxes: By id, where the face was: the text of `BoxKeyframes`.
+        head_turn: By id, the mean degrees by which the head was turned to either side.
     """
 
     path: Path
@@ -43,6 +45,8 @@ class InputRecord:
     frames_with_face: int | None = None
     hidden: dict[str, float] = field(default_factory=dict)
     still_faces: list[int] = field(default_factory=list)
+    boxes: dict[str, str] = field(default_factory=dict)
+    head_turn: dict[str, float] = field(default_factory=dict)
 
     def is_now(self, other: "InputRecord") -> bool:
         """Whether `other` is this input, unchanged, at the same place or moved."""

@@ -4,7 +4,16 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from dpg_tf.aus import FACE_PARTS
+from dpg_tf.faces.visibility import VISIBLE
+from dpg_tf.results.boxes import interpolate_boxes
+from dpg_tf.results.read import PREDICTED_ID
+from dpg_tf.results.side_file import InputRecord
+from dpg_tf.study.recording import Face, Recording
+from dpg_tf.study.sources import as_source
 
 VERDICTS = ("poor", "check", "good")
 
@@ -14,6 +23,72 @@ SMALL_FACE = 50  # pixels across; below it, the default model's crop is enlarged
 TURNED = 25  # degrees
 LOW_RATE = 10  # frames a second; below it, a blink can fall between two frames
 LOW_CONFIDENCE = 0.8
+
+
+def recording_quality(rows: pd.DataFrame, record: InputRecord | None) -> list[dict[str, Any]]:
+    """The `face_quality` of each face in one input's corrected rows."""
+    recording = Recording(*as_source(rows, record))
+    return [face_quality(recording, face) for face in recording.faces]
+
+
+def face_quality(recording: Recording, face: Face) -> dict[str, Any]:
+    """A row of quality.csv, without its video and model. What the table cannot tell is NaN."""
+    source, clock, columns = recording.source, recording.clock, face.columns
+    hidden = {p: columns[f"visible_{p}"] < VISIBLE for p in FACE_PARTS if f"visible_{p}" in columns}
+    known = ~np.isnan(face.values)
+    whole = known[known.any(axis=1)].all(axis=0) & known.any(axis=0)  # a model may lack some AUs
+    whole &= ~np.any([*hidden.values()], axis=0)
+    figures = {
+        "frames": clock.count,
+        "seconds": float(clock.end),
+        "frame_rate": float(clock.rate),
+        "seen": len(face.times) / max(clock.count, 1),
+        "measured": int(whole.sum()) / max(clock.count, 1),
+        **{f"hidden_{part}": _mean(hidden.get(part)) for part in FACE_PARTS},
+        "face_size": _mean(_widths(recording, face)),
+        "head_turn": _mean(_turns(recording, face)),
+        "confidence": _mean(columns.get("confidence")),
+        "calibrated": _mean(columns.get("calibrated")),
+        "still": int(face.is_still),
+        "damage": source.record.fault or "",
+    }
+    verdict, reasons = judge(figures)
+    who = {"face_id": face.face_id, "face_name": face.name}
+    return {**who, "verdict": verdict, "reasons": reasons, **figures}
+
+
+def _widths(recording: Recording, face: Face) -> np.ndarray:
+    """In pixels: from the table's boxes or landmarks, or else from the side file."""
+    columns, boxes = face.columns, recording.source.record.boxes
+    if "face_width" in columns:
+        return columns["face_width"]
+    if {"x_0", "y_0", "x_16", "y_16"} <= columns.keys():
+        return np.hypot(columns["x_16"] - columns["x_0"], columns["y_16"] - columns["y_0"])
+    widths, frames = np.full(len(face.times), np.nan), recording.clock.frames[face.places]
+    for key, rows in _rows_by_predicted_id(face):
+        if key in boxes:
+            widths[rows] = interpolate_boxes(boxes[key], frames[rows])[:, 2]
+    return widths
+
+
+def _turns(recording: Recording, face: Face) -> np.ndarray:
+    """Degrees to either side: from the table's pose, or else from the side file."""
+    if "pose_Ry" in face.columns:
+        return np.degrees(abs(face.columns["pose_Ry"]))
+    turns = np.full(len(face.times), np.nan)
+    for key, rows in _rows_by_predicted_id(face):
+        turns[rows] = recording.source.record.head_turn.get(key, np.nan)
+    return turns
+
+
+def _rows_by_predicted_id(face: Face) -> Iterator[tuple[str, np.ndarray]]:
+    ids = face.columns.get(PREDICTED_ID, np.full(len(face.times), face.face_id))
+    return ((str(face_id), ids == face_id) for face_id in np.unique(ids))
+
+
+def _mean(values: np.ndarray | None) -> float:
+    known = () if values is None else values[~np.isnan(values)]
+    return float(np.mean(known)) if len(known) else math.nan
 
 
 def judge(figures: Mapping[str, Any]) -> tuple[str, str]:
