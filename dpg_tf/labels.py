@@ -20,6 +20,7 @@ _EXAMPLES = 10
 UNNAMED = "label table"
 PRESENCE = "_c"
 """Ends the name of a column that says only whether an AU is present, as in OpenFace."""
+ONLY_PRESENCE = "says only whether AUs are present, and this needs their intensities."
 
 
 class Problems:
@@ -42,6 +43,12 @@ class Problems:
         shown = cells.iloc[: _EXAMPLES - len(self._examples[kind])]
         self._examples[kind] += [f"row {row} ({_quote(cell)})" for row, cell in shown.items()]
         self._counts[kind] += len(cells)
+
+    def add_example(self, fault: str, example: str) -> None:
+        """Note one place that has a fault which many may share."""
+        if len(self._examples[fault]) < _EXAMPLES:
+            self._examples[fault].append(example)
+        self._counts[fault] += 1
 
     def raise_any(self) -> None:
         lines = list(self._notes)

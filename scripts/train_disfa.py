@@ -35,17 +35,16 @@ HOW_TO_OBTAIN = (
 def main(args: argparse.Namespace) -> None:
     options = experiment_options(args)
     on_landmarks = options.chosen.on_landmarks
-    labels: tuple[str, str, str | None]
     if args.sample:
         table = read_disfa(SAMPLE)
         table = with_landmarks(table, track_landmarks(table)) if on_landmarks else table
-        labels = "disfa-sample", "Simulated sample (rendered faces)", None
+        name, title, benchmark = "disfa-sample", "Simulated sample (rendered faces)", None
     else:
         table = read_disfa(data_root(args.data, "DISFA_ROOT", HOW_TO_OBTAIN), on_landmarks)
-        labels = "disfa", "DISFA", "DISFA"
+        name, title, benchmark = "disfa", "DISFA", "DISFA"
     table = clean_table(table, videos=not on_landmarks)
     splits = disfa_splits(table, args.fold)
-    run_dpg_experiment(args, options, splits, *labels, with_default=args.sample)
+    run_dpg_experiment(args, options, splits, name, title, benchmark, with_default=args.sample)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Score a model against a label table: ICC(3,1) and MAE for each AU that both have.
+"""Score a model against a label table: agreement on each AU's intensity, presence and episodes.
 
 examples:
   dpg evaluate my_model test.csv

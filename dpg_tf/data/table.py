@@ -16,6 +16,7 @@ from dpg_tf.labels import PRESENCE, Problems, au_columns, presence_aus, sequence
 __all__ = [
     "as_cell_text",
     "au_columns",
+    "check_suffix",
     "clean_table",
     "landmarks",
     "read_table",
@@ -114,11 +115,18 @@ def as_cell_text(text: pd.Series) -> pd.Series:
     return text.astype("string").str.replace(f"^({FORMULA_START})", r"'\1", regex=True)
 
 
-def write_table(table: pd.DataFrame, path: str | Path) -> None:
-    """Write a clean table as CSV or Parquet, with its videos' paths relative to the file."""
-    if (suffix := Path(path).suffix.lower()) in WORKBOOK_SUFFIXES:
+def check_suffix(path: str | Path) -> None:
+    if Path(path).suffix.lower() in WORKBOOK_SUFFIXES:
         raise InputError(f"{path}: a label table is written as .csv or .parquet.")
-    folder = Path(path).parent.resolve()
+
+
+def write_table(table: pd.DataFrame, path: str | Path, folder: Path | None = None) -> None:
+    """Write a clean table as CSV or Parquet, with its videos' paths relative to the file.
+
+    For a draft, `folder` is where it will lie.
+    """
+    check_suffix(path)
+    suffix, folder = Path(path).suffix.lower(), (folder or Path(path).parent).resolve()
     relative = {
         name: Path(os.path.relpath(name, folder)).as_posix() if Path(name).is_absolute() else name
         for name in table["video"].unique()

@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -79,11 +80,11 @@ def read_cells(path: Path, vocabulary: Vocabulary) -> pd.DataFrame:
     return cells[list(places.values())].set_axis(list(places), axis=1)
 
 
-def _worksheet_as_csv(path: Path, vocabulary: Vocabulary) -> str:
-    """The worksheet whose header names the most known columns. As text, it reads like its CSV."""
+def read_worksheets(path: Path) -> dict[str, list[list[Any]]]:
+    """The rows of each worksheet, by its name."""
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
-            sheets = {
+            return {
                 sheet.name: workbook.get_sheet_by_name(
                     sheet.name, load_merged_cells=False
                 ).to_python(skip_empty_area=False)
@@ -92,6 +93,11 @@ def _worksheet_as_csv(path: Path, vocabulary: Vocabulary) -> str:
             }
     except (CalamineError, OSError) as error:
         raise InputError(f"{path}: cannot be read as a workbook: {error}") from None
+
+
+def _worksheet_as_csv(path: Path, vocabulary: Vocabulary) -> str:
+    """The worksheet whose header names the most known columns. As text, it reads like its CSV."""
+    sheets = read_worksheets(path)
     known = {
         name: max((vocabulary.count_known(map(str, row)) for row in rows[:HEAD_LINES]), default=0)
         for name, rows in sheets.items()
@@ -104,12 +110,12 @@ def _worksheet_as_csv(path: Path, vocabulary: Vocabulary) -> str:
         )
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(
-        map(_as_text, row) for name in best for row in sheets[name]
+        map(as_text, row) for name in best for row in sheets[name]
     )
     return text.getvalue()
 
 
-def _as_text(cell: object) -> str:
+def as_text(cell: object) -> str:
     if isinstance(cell, float):  # as every number in a workbook is, so subject 7 would be "7.0"
         return str(cell).removesuffix(".0")
     return str(cell).replace("\n", " ")  # so that lines are numbered as the rows are

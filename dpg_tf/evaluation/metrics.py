@@ -59,7 +59,7 @@ def pool(parts: np.ndarray, repeats: np.ndarray | None = None) -> np.ndarray:
 
 
 def icc_of(moments: np.ndarray) -> np.ndarray:
-    return _ratio(2 * moments[4], moments[3] * (moments[6] > 0))
+    return ratio(2 * moments[4], moments[3] * (moments[6] > 0))
 
 
 def within_icc_of(parts: np.ndarray) -> np.ndarray:
@@ -68,13 +68,13 @@ def within_icc_of(parts: np.ndarray) -> np.ndarray:
 
 
 def mae_of(moments: np.ndarray) -> np.ndarray:
-    return _ratio(moments[5], moments[0])
+    return ratio(moments[5], moments[0])
 
 
 def defined_mean(values: ArrayLike) -> np.ndarray:
     """The mean along the last axis of the figures that are defined; NaN if none is."""
     values = np.asarray(values, np.float64)
-    return _ratio(np.nansum(values, -1), (~np.isnan(values)).sum(-1))
+    return ratio(np.nansum(values, -1), (~np.isnan(values)).sum(-1))
 
 
 def _centre(values: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -87,5 +87,6 @@ def _centre(values: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.nda
     return origin + mean, np.where(used, shifted - mean, 0)
 
 
-def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+    """NaN where `bottom` is 0."""
     return top / np.where(bottom > 0, bottom, np.nan)

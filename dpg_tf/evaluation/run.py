@@ -1,14 +1,17 @@
 """Scores what prediction gives for the rows of a label table."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from dpg_tf.data.table import clean_table, read_table
+from dpg_tf.evaluation.episodes import episode_scores
+from dpg_tf.evaluation.presence import presence_labels, presence_scores
 from dpg_tf.evaluation.scores import Scores, refuse_seen, score, shared_aus
-from dpg_tf.faces.frame import Frame
+from dpg_tf.faces.frame import ASSUMED_FPS, Frame
 from dpg_tf.inference.coded import FrameValues, coded_values
 from dpg_tf.inference.landmark_table import estimate_rows
 from dpg_tf.inference.pipeline import Pipeline
@@ -42,11 +45,17 @@ def evaluate(
     read = clean_table if isinstance(table, pd.DataFrame) else read_table
     rows = read(table, videos=info.encoder.reads_pixels)  # type: ignore[operator]
     with naming_source(name):
-        aus = shared_aus(info.aus, rows, name)
+        aus = shared_aus(info.aus, rows, name, presence=True)
         if not allow_training_subjects:
             refuse_seen(rows, info.training_subjects)
-        predictions = predict_table(runner, rows, window, keep_hidden)
-        return score(rows, predictions[:, [info.aus.index(au) for au in aus]], aus, info.intervals)
+        predictions, times = _timed_predictions(runner, rows, window, keep_hidden)
+        predictions = predictions[:, [info.aus.index(au) for au in aus]]
+        scores, coded = score(rows, predictions, aus, info.intervals), presence_labels(rows, aus)
+    return replace(
+        scores,
+        presence=presence_scores(coded, predictions, list(map(info.threshold, aus))),
+        episodes=episode_scores(rows, times, coded, predictions, aus),
+    )
 
 
 def predict_table(
@@ -56,6 +65,12 @@ def predict_table(
 
     They are NaN where the coded person's face is not found, or an AU is hidden.
     """
+    return _timed_predictions(runner, table, window, keep_hidden)[0]
+
+
+def _timed_predictions(
+    runner: Runner, table: pd.DataFrame, window: int | None, keep_hidden: bool
+) -> tuple[np.ndarray, np.ndarray]:
     check_window(window)
 
     def measure(frames: Iterable[Frame]) -> Iterator[FrameValues]:
@@ -63,10 +78,13 @@ def predict_table(
         for chunk in Pipeline(runner, schema, keep_hidden, window).run(frames):
             intensities = iter(chunk.intensities)
             for observed in chunk.frames:
-                yield observed, [next(intensities) for _ in observed.faces]
+                time = observed.frame.timestamp
+                yield observed, [np.append(next(intensities), time) for _ in observed.faces]
 
     if runner.info.encoder.reads_pixels:
-        predictions = coded_values(table, measure, len(runner.info.aus))
+        values = coded_values(table, measure, len(runner.info.aus) + 1)
+        predictions, times = values[:, :-1], values[:, -1]
     else:
         predictions = estimate_rows(runner, table, window).intensities
-    return predictions.astype(float).round(ColumnGroup.decimals)
+        times = table["frame"].to_numpy() / ASSUMED_FPS
+    return predictions.astype(float).round(ColumnGroup.decimals), times

@@ -2,8 +2,8 @@
 
 import logging
 import warnings
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,8 @@ import pandas as pd
 from dpg_tf.errors import InputError
 from dpg_tf.evaluation.intervals import bounds
 from dpg_tf.evaluation.metrics import defined_mean, icc_of, mae_of, moments, pool, within_icc_of
-from dpg_tf.labels import UNNAMED, au_columns
+from dpg_tf.evaluation.presence import presence_labels
+from dpg_tf.labels import ONLY_PRESENCE, UNNAMED, au_columns, presence_aus
 from dpg_tf.models.subjects import among, recording_name
 
 log = logging.getLogger(__name__)
@@ -36,6 +37,7 @@ class Scores:
         coverage: The share of labels inside the prediction intervals, if there are any.
         width: Those intervals' mean width.
         promised: The coverage that they were calibrated for.
+        presence, episodes: Further figures by name, which `evaluate` adds.
     """
 
     aus: tuple[str, ...]
@@ -51,6 +53,8 @@ class Scores:
     coverage: np.ndarray | None = None
     width: np.ndarray | None = None
     promised: float | None = None
+    presence: dict[str, np.ndarray] = field(default_factory=dict)
+    episodes: dict[str, np.ndarray] = field(default_factory=dict)
 
     @property
     def mean_icc(self) -> float:
@@ -71,6 +75,7 @@ class Scores:
         }
         if self.coverage is not None and self.width is not None:
             columns |= {"coverage": _with_mean(self.coverage), "width": _with_mean(self.width)}
+        columns |= {name: _with_mean(own) for name, own in (self.presence | self.episodes).items()}
         return pd.DataFrame(columns, pd.Index([*self.aus, "mean"], name="au"))
 
     def to_dict(self) -> dict[str, Any]:
@@ -83,7 +88,15 @@ class Scores:
         return plain | ({"promised_coverage": self.promised} if self.promised else {})
 
     def __str__(self) -> str:
-        cells = self.to_frame().map(lambda value: "-" if np.isnan(value) else f"{value:.3f}")
+        figures = self.to_frame()
+        cells = figures.map(lambda value: "-" if np.isnan(value) else f"{value:.3f}")
+        tables = [self._intensity_table(cells)] if figures["mae"].notna().any() else []
+        if self.presence:
+            tables.append(self._presence_table(cells))
+        texts = [table.rename_axis(None).to_string() for table in tables]
+        return "\n\n".join([*texts, "\n".join(self._notes())])
+
+    def _intensity_table(self, cells: pd.DataFrame) -> pd.DataFrame:
         shown = {
             "ICC(3,1)": cells["icc"],
             "95% interval": cells["icc_low"] + " to " + cells["icc_high"],
@@ -91,23 +104,29 @@ class Scores:
             "MAE": cells["mae"],
             "95% interval ": cells["mae_low"] + " to " + cells["mae_high"],
         }
-        notes = [
-            f"{self.frames:,} frames of {self.subjects} subject{'s' * (self.subjects != 1)}; "
-            f"{self.left_out:,} frames left out for want of a visible face."
-        ]
-        if self.hidden:
-            notes.append(
-                f"{self.hidden:,} labels are not scored, as that part of the face is hidden."
-            )
         if self.promised:
             shown |= {"coverage": cells["coverage"], "width": cells["width"]}
-            notes.append(f"Prediction intervals were calibrated to cover {self.promised:.0%}.")
-        if np.isnan(self.icc).any():
-            notes.append(
-                "An ICC shown as - is undefined, as the labels never vary; no mean counts it."
-            )
-        table = pd.DataFrame(shown).replace("- to -", "-").rename_axis(None)
-        return "\n".join([table.to_string(), "", *notes])
+        return pd.DataFrame(shown).replace("- to -", "-")
+
+    def _presence_table(self, cells: pd.DataFrame) -> pd.DataFrame:
+        shown = cells[list(self.presence)].rename(columns={"f1": "presence F1"})
+        for kind in ("coded", "predicted", "matched"):
+            counts = self.episodes[f"episodes_{kind}"]
+            name = "episodes coded" if kind == "coded" else kind
+            shown[name] = [*(f"{count:.0f}" for count in counts), ""]
+        return shown.assign(**{"F1": cells["episode_f1"], "onset error (s)": cells["onset_error"]})
+
+    def _notes(self) -> Iterator[str]:
+        yield (
+            f"{self.frames:,} frames of {self.subjects} subject{'s' * (self.subjects != 1)}; "
+            f"{self.left_out:,} frames left out for want of a visible face."
+        )
+        if self.hidden:
+            yield f"{self.hidden:,} labels are not scored, as that part of the face is hidden."
+        if self.promised and not np.isnan(self.mean_mae):
+            yield f"Prediction intervals were calibrated to cover {self.promised:.0%}."
+        if (np.isnan(self.icc) & ~np.isnan(self.mae)).any():
+            yield "An ICC shown as - is undefined, as the labels never vary; no mean counts it."
 
 
 def score(
@@ -120,11 +139,11 @@ def score(
 
     `intervals` is a model's `ModelInfo.intervals`.
     """
-    labels, predictions = table[list(aus)].to_numpy(np.float64), np.asarray(predictions, float)
+    labels = table.reindex(columns=list(aus)).to_numpy(np.float64)
+    predictions, known = np.asarray(predictions, float), ~np.isnan(presence_labels(table, aus))
     if predictions.shape != labels.shape:
         raise InputError(f"predictions must have shape {labels.shape}, not {predictions.shape}.")
-    scored = ~np.isnan(labels + predictions).all(1)
-    labelled = ~np.isnan(labels).all(1)
+    scored, labelled = (known & ~np.isnan(predictions)).any(1), known.any(1)
     if not scored.any():
         cause = (
             "no labelled frame shows a face with those AUs visible"
@@ -146,7 +165,7 @@ def score(
         subjects=len(parts),
         frames=int(scored.sum()),
         left_out=int((labelled & ~scored).sum()),
-        hidden=int((np.isnan(predictions) & ~np.isnan(labels))[scored].sum()),
+        hidden=int((np.isnan(predictions) & known)[scored].sum()),
         **(_coverage(labels, predictions, aus, intervals) if intervals else {}),
     )
 
@@ -181,9 +200,12 @@ def _coverage(
     }
 
 
-def shared_aus(model_aus: Sequence[str], table: pd.DataFrame, name: object = UNNAMED) -> list[str]:
-    """The AUs of a clean table that a model gives."""
-    coded = au_columns(table)
+def shared_aus(
+    model_aus: Sequence[str], table: pd.DataFrame, name: object = UNNAMED, presence: bool = False
+) -> list[str]:
+    """The AUs of a clean table that a model gives. With `presence`, they need no intensities."""
+    if not (coded := sorted({*au_columns(table), *(presence_aus(table) if presence else ())})):
+        raise InputError(ONLY_PRESENCE)
     shared = [au for au in coded if au in model_aus]
     if not shared:
         raise InputError(f"codes {', '.join(coded)}, but the model gives {', '.join(model_aus)}.")

@@ -100,6 +100,10 @@ class ModelInfo:
     def weight_files(self) -> list[str]:
         return sorted([*self.encoder_files, HEAD_FILE, WEIGHTS_FILE])
 
+    def threshold(self, au: str) -> float:
+        """The intensity from which an AU counts as present."""
+        return (self.thresholds or {}).get(au, 1.0)
+
     def to_json(self, **extra: Any) -> str:
         return to_json({**asdict(self), **extra}, FORMAT_VERSION)
 

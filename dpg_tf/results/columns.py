@@ -21,7 +21,6 @@ from dpg_tf.results.schema import ColumnGroup, Estimates, Schema
 log = logging.getLogger(__name__)
 
 VISIBILITY_DECIMALS = 3
-DEFAULT_THRESHOLD = 1.0
 
 _OPENFACE_PRESENCES = sorted([*OPENFACE_AUS, "AU28"])
 _ROW_KEYS = (ColumnGroup(["subject", "video"], str), ColumnGroup(["frame", "success"], int))
@@ -135,7 +134,7 @@ def _gaze(options: ColumnOptions) -> ColumnGroup:
 
 def _openface_aus(info: ModelInfo) -> Iterator[ColumnGroup]:
     """Presence for each AU, and empty columns for those of OpenFace's that the model lacks."""
-    thresholds = [(info.thresholds or {}).get(au, DEFAULT_THRESHOLD) for au in info.aus]
+    thresholds = [info.threshold(au) for au in info.aus]
 
     def presence(rows: Estimates) -> np.ndarray:
         written = rows.intensities.astype(float).round(ColumnGroup.decimals)

@@ -19,7 +19,7 @@ from dpg_tf.errors import InputError
 from dpg_tf.files import sha256
 from dpg_tf.graphs.score import MAX_AUS
 from dpg_tf.inference.sources import Inputs
-from dpg_tf.labels import UNNAMED, Problems, au_columns
+from dpg_tf.labels import ONLY_PRESENCE, UNNAMED, Problems, au_columns
 from dpg_tf.models.info import INFO_FILE, ModelInfo, model_folder, read_info
 from dpg_tf.models.subjects import recording_name
 from dpg_tf.training.examples import Examples, near_labels, with_skipped_frames
@@ -110,7 +110,9 @@ class Job:
 
     def _check(self, table: pd.DataFrame) -> None:
         problems, aus = Problems(self.source), au_columns(table)
-        if not (table[aus] > 0).any(axis=None):
+        if not aus:
+            problems.add(ONLY_PRESENCE)
+        elif not (table[aus] > 0).any(axis=None):
             problems.add("has no label above 0, so there is nothing to learn")
         if len(aus) > MAX_AUS:
             problems.add(f"has {len(aus)} AUs; the limit is {MAX_AUS}")

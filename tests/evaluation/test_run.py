@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dpg_tf import icc, predict
+from dpg_tf import InputError, icc, predict, train
 from dpg_tf.cli import main
 from dpg_tf.data import SAMPLE, shapes
 from dpg_tf.data.table import clean_table, landmarks, read_table, with_landmarks, write_table
@@ -135,3 +135,17 @@ def test_an_au_that_the_labels_never_show_has_no_icc_and_is_in_no_mean(dpg, tabl
     for name in ("icc", "icc_low", "within_subject_icc"):
         assert scores[name]["AU04"] is None and scores[name]["mean"] == scores[name]["AU12"]
     assert scores["mae"]["AU04"] > 1
+
+
+def test_presence_alone_is_scored_and_never_taken_for_an_intensity(dpg, table, tmp_path):
+    rows = table.drop(columns=["AU04", "AU25"])
+    rated = json.loads(dpg("--json", rows=rows)[1])
+    rows = rows.assign(AU12=np.sign(rows["AU12"])).rename(columns={"AU12": "AU12_c"})
+    scores = json.loads(dpg("--json", rows=rows)[1])
+    assert scores["icc"]["AU12"] is scores["mae"]["AU12"] is None
+    assert scores["f1"]["AU12"] > 0 and scores["episodes_coded"]["AU12"] > 0
+    assert all(scores[name] == rated[name] for name in ("f1", "kappa", "episode_f1", "frames"))
+    text = dpg(rows=rows)[1]
+    assert "kappa" in text and "ICC" not in text
+    with pytest.raises(InputError, match="says only whether AUs are present"):
+        train(rows, tmp_path / "new", features="landmarks")
