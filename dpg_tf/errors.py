@@ -9,6 +9,10 @@ class InputError(DpgError, ValueError):
     """A file or argument is unusable; the message names it and the cause."""
 
 
+class WorkerLostError(DpgError):
+    """A worker process died before it gave its result."""
+
+
 def describe_error(error: Exception) -> str:
     """The message for a user, with the file first."""
     if isinstance(error, OSError) and error.filename:

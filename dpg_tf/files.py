@@ -5,9 +5,10 @@ import hashlib
 import json
 import logging
 import re
+import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,19 +20,42 @@ log = logging.getLogger(__name__)
 
 
 @contextmanager
-def scratch_beside(path: Path) -> Iterator[Path]:
+def scratch_beside(path: Path, owner: Path | None = None) -> Iterator[Path]:
     """A hidden folder on the file system of `path`, since only there is a rename atomic.
 
-    An error of writing in it, such as a full disk, is made to name `path`.
+    An error of writing in it, such as a full disk, is made to name `path`. A caller that has
+    `owner` locked may say so; what a killed holder of that lock has left is then cleared away.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
-        with tempfile.TemporaryDirectory(prefix=".partial-", dir=path.parent) as scratch:
+        with (
+            _emptied(path.with_name(f".partial-{_key(owner)}"))
+            if owner
+            else nullcontext(path.parent) as folder,
+            tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as scratch,
+        ):
             yield Path(scratch)
     except OSError as error:
         if error.errno and (not error.filename or ".partial-" in str(error.filename)):
             raise OSError(error.errno, error.strerror, str(path)) from error
         raise
+
+
+@contextmanager
+def _emptied(folder: Path) -> Iterator[Path]:
+    if folder.is_dir():
+        shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(exist_ok=True)
+    try:
+        yield folder
+    finally:
+        with suppress(OSError):
+            folder.rmdir()
+
+
+def _key(path: Path) -> str:
+    """Stands for the name, which may be too long to add to."""
+    return hashlib.sha256(bytes(Path(path.name))).hexdigest()[:16]
 
 
 @contextmanager
@@ -81,7 +105,7 @@ def atomic_folder(path: str | Path, overwrite: bool = False) -> Iterator[Path]:
 def locked(path: Path) -> Iterator[None]:
     """Make processes that write `path` take turns. The system frees a killed process's lock."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    lock_file = path.with_name(f".{hashlib.sha256(bytes(Path(path.name))).hexdigest()[:16]}.lock")
+    lock_file = path.with_name(f".{_key(path)}.lock")
     lock = FileLock(lock_file)
     try:
         lock.acquire(timeout=0)

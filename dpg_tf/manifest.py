@@ -79,7 +79,7 @@ class Manifest:
         The block may still add to `fields`. Files of the earlier manifest go, but for `keep`.
         """
         self.check(paths, keep)
-        with scratch_beside(paths[0] if paths else self.path) as scratch:
+        with scratch_beside(paths[0] if paths else self.path, owner=self.path) as scratch:
             drafts = {path: scratch / f"{n}{path.suffix}" for n, path in enumerate(paths)}
             yield drafts
             checksums = {path: self._checksums[path] for path in keep}

@@ -3,6 +3,7 @@
 examples:
   dpg predict clip.mp4 -o clip.csv --plot --overlay --events
   dpg predict study/ -o results/                 a table per video; run it again to resume
+  dpg predict study/ -o results/ --jobs 4        on four cores, not on all
   dpg predict study/ -o results/ --shard 3/20    one job of a cluster's array
   dpg predict "photos/*.jpg" -o photos.parquet   one table, with a `source` column
   dpg predict clip.mp4 -o clip.csv --neutral 1   calibrate on frame 1
@@ -81,6 +82,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
     add = parser.add_argument_group("batches").add_argument
+    add("--jobs", type=int, metavar="N", help="use N cores (default: all that are given)")
+    add(
+        "--scheduler",
+        metavar="ADDRESS",
+        help="measure on a Dask cluster that sees the same files, such as tcp://HOST:8786",
+    )
     add("--shard", type=_shard, metavar="I/N", help="do part I of N; count from 0 or from 1")
     add(
         "--overwrite",

@@ -1,6 +1,7 @@
 """What became of each input of a run, and the closing account of it."""
 
 import logging
+import math
 import os
 from collections import defaultdict
 from collections.abc import Generator, Iterator, Sequence
@@ -12,10 +13,12 @@ import numpy as np
 from dpg_tf.aus import FACE_PARTS
 from dpg_tf.errors import InputError
 from dpg_tf.faces.frame import IncompleteVideoError
+from dpg_tf.faces.mesh import head_pose
 from dpg_tf.inference import progress
 from dpg_tf.inference.pipeline import MeasuredChunk
 from dpg_tf.inference.sources import Source
 from dpg_tf.inference.stream import Stream
+from dpg_tf.results.boxes import BoxKeyframes
 from dpg_tf.results.side_file import InputRecord
 
 log = logging.getLogger(__name__)
@@ -24,6 +27,7 @@ MUCH_HIDDEN = 0.2
 FEW_FACES = 0.5
 
 _NAMED_PER_KIND = 20
+_ROWS_PER_TURN = 5
 
 
 @dataclass
@@ -52,10 +56,10 @@ class Account:
     def still_faces(self) -> dict[str, list[int]]:
         return {name: r.still_faces for name, r in self.inputs.items() if r.still_faces}
 
-    def add_failure(self, source: Source, error: InputError) -> None:
-        record = self.inputs[source.name] = source.record()
+    def add_failure(self, name: str, source: Source, error: InputError) -> None:
+        record = self.inputs[name] = source.record()
         record.fault = _cause(source, error)
-        log.error("error: %s: %s", source.name, record.fault)
+        log.error("error: %s: %s", name, record.fault)
 
     def report(self) -> None:
         """Log the totals, and warn of each input that needs a look."""
@@ -100,20 +104,31 @@ def measure_source(
     frames = with_face = 0
     counts: dict[int, np.ndarray] = defaultdict(lambda: np.zeros(1 + len(FACE_PARTS)))
     still: dict[int, bool] = {}
+    turns: dict[int, np.ndarray] = defaultdict(lambda: np.zeros(2))
+    boxes = BoxKeyframes()
     try:
         with closing(progress.over_frames(stream, source, keep_images)) as chunks:
             for chunk in chunks:
-                for _, faces in chunk.frames:
+                for frame, faces in chunk.frames:
                     frames, with_face = frames + 1, with_face + bool(faces)
                     for seen in faces:
-                        counts[seen.face.face_id] += [1, *seen.hidden]
-                        still[seen.face.face_id] = seen.is_still
+                        face_id = seen.face.face_id
+                        if not counts[face_id][0] % _ROWS_PER_TURN:
+                            turns[face_id] += [1, abs(head_pose(seen.face.mesh)[1])]
+                        counts[face_id] += [1, *seen.hidden]
+                        still[face_id] = seen.is_still
+                        boxes.add(frame.number, face_id, seen.face.box)
                 yield chunk
     except IncompleteVideoError as error:
         if not frames:
             raise
         record.fault = _cause(source, error)
     record.frames, record.frames_with_face = frames, with_face
+    record.boxes = boxes.as_text()
+    record.head_turn = {
+        str(face_id): round(math.degrees(total / count), 1)
+        for face_id, (count, total) in sorted(turns.items())
+    }
     record.still_faces = sorted(face_id for face_id in still if still[face_id])
     record.hidden = _hidden_shares(
         [counts[face_id] for face_id in still if not still[face_id]] or list(counts.values())

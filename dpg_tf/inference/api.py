@@ -9,19 +9,19 @@ import numpy as np
 import pyarrow as pa
 
 from dpg_tf.errors import InputError
-from dpg_tf.inference import progress
-from dpg_tf.inference.account import Account, measure_source
+from dpg_tf.inference.account import Account
 from dpg_tf.inference.batch import FileRun
 from dpg_tf.inference.model import Model
 from dpg_tf.inference.neutral import Neutral
 from dpg_tf.inference.outputs import Outputs
+from dpg_tf.inference.pool import Pool, checked_jobs
 from dpg_tf.inference.sources import Inputs, as_paths, find_sources, is_batch, is_table
-from dpg_tf.inference.stream import Stream
+from dpg_tf.inference.tasks import Task
 from dpg_tf.results.destination import write_result
 from dpg_tf.results.events import DEFAULT_LEVEL
 from dpg_tf.results.options import ColumnOptions
-from dpg_tf.results.schema import with_source
 from dpg_tf.results.side_file import stamp_of
+from dpg_tf.results.write import with_source
 
 if TYPE_CHECKING:  # the command writes its tables without pandas, which is slow to import
     import pandas as pd
@@ -37,6 +37,8 @@ def predict(
     device: str = "auto",
     sequence: bool = False,
     fps: float | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
     **columns: bool,
 ) -> "pd.DataFrame":
     """Measure AU intensities: a row for each face in each frame, as `dpg predict` writes.
@@ -52,6 +54,9 @@ def predict(
         device: "cpu", "gpu", or "auto", which keeps all but ResNet50 models on the CPU.
         sequence: Take each folder's photos as the frames of one video.
         fps: The frame rate of such a sequence; by default 30.
+        jobs: How many cores to use; by default all that this process is given.
+        scheduler: The address of a Dask scheduler, whose workers then measure the inputs. They
+            must see the same files under the same paths.
         **columns: `intervals`, `sides`, `box`, `pose`, `gaze`, `landmarks` and `openface` add
             columns. `keep_hidden` gives estimates for hidden parts of the face, not NaN.
 
@@ -68,21 +73,16 @@ def predict(
         from dpg_tf.inference.landmark_table import predict_landmarks
 
         others = {"neutral": neutral, "people": people, "sequence": sequence, "fps": fps}
-        opened = Model(model, server, device)
+        others |= {"scheduler": scheduler}
+        opened = Model(model, server, device, checked_jobs(jobs))
         return predict_landmarks(paths, opened, ColumnOptions(**columns), others).to_pandas()
     sources = find_sources(paths, sequence, fps)
-    stream = Stream(model, server=server, neutral=neutral, people=people, device=device, **columns)
-    account, batches, several = Account(), [], is_batch(paths, sources)
-    for source in progress.over_inputs(sources):
-        record = account.inputs[source.name] = source.record()
-        try:
-            own = [chunk.rows for chunk in measure_source(stream, source, record)]
-        except InputError as error:
-            if len(account.failed) + 1 == len(sources):
-                raise
-            account.add_failure(source, error)
-        else:
-            batches += [with_source(batch, source.name) for batch in own] if several else own
+    pool = Pool(jobs, scheduler, model, server, device, neutral=neutral, people=people, **columns)
+    account, rows = pool.run([Task(s, s.name) for s in sources], alone=len(sources) == 1)
+    if not rows:
+        raise InputError(f"No input could be read. {next(iter(account.failed.values()))}")
+    several = is_batch(paths, sources)
+    batches = [with_source(b, name) if several else b for name, own in rows.items() for b in own]
     account.report()
     table = pa.Table.from_batches(batches).to_pandas()
     table.attrs = {name: getattr(account, name) for name in ("incomplete", "failed", "still_faces")}
@@ -100,6 +100,8 @@ def predict_to_files(
     device: str = "auto",
     sequence: bool = False,
     fps: float | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
     format: str | None = None,
     plot: bool = False,
     overlay: bool = False,
@@ -134,8 +136,8 @@ def predict_to_files(
         from dpg_tf.inference.landmark_table import predict_landmarks
 
         others = outputs.settings() | {"neutral": neutral, "people": people, "shard": shard}
-        others |= {"sequence": sequence, "fps": fps}
-        opened = Model(model, server, device)
+        others |= {"sequence": sequence, "fps": fps, "scheduler": scheduler}
+        opened = Model(model, server, device, checked_jobs(jobs))
         record = write_result(
             outputs.out,
             paths[0],
@@ -147,11 +149,11 @@ def predict_to_files(
         account = Account({str(paths[0]): record})
     else:
         sources = find_sources(paths, sequence, fps)
-        stream = Stream(
-            model, server=server, neutral=neutral, people=people, device=device, **columns
+        pool = Pool(
+            jobs, scheduler, model, server, device, neutral=neutral, people=people, **columns
         )
-        settings = {"neutral": _describe_neutral(neutral), "people": stream.people}
-        run = FileRun(stream, outputs, asdict(options) | settings)
+        settings = {"neutral": _describe_neutral(neutral), "people": pool.stream.people}
+        run = FileRun(pool, outputs, asdict(options) | settings)
         photos = [Path(neutral)] if isinstance(neutral, str | Path) else []
         account = run.run(sources, is_batch(paths, sources), photos)
     account.report()

@@ -6,17 +6,29 @@ from typing import Any
 
 from dpg_tf.errors import InputError
 from dpg_tf.files import sha256
-from dpg_tf.models.info import INFO_FILE, model_folder
+from dpg_tf.models.info import INFO_FILE, model_folder, read_info
 from dpg_tf.models.runner import open_runner
 
 _TRACKER_POINTS = 68
 
 
 class Model:
-    def __init__(self, folder: str | Path | None, server: str | None, device: str) -> None:
+    """`cores` limits those of a large encoder.
+
+    Attributes:
+        is_parallel: Whether it keeps a GPU or all cores busy, so that more processes would only
+            take more memory.
+    """
+
+    def __init__(
+        self, folder: str | Path | None, server: str | None, device: str, cores: int | None = None
+    ) -> None:
         self.name: str | Path
+        self.is_parallel = False
         if server is None:
-            self.runner = open_runner(folder, device=device)
+            large = read_info(folder).encoder.large
+            self.runner = open_runner(folder, cores if large else None, device)
+            self.is_parallel = large or device == "gpu"
             self.name = "default" if folder is None else Path(folder).resolve()
             self._version = {"version": sha256(model_folder(folder) / INFO_FILE)}
         elif folder is not None:

@@ -56,19 +56,19 @@ class Outputs:
     def settings(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in EXTRAS}
 
-    def jobs(self, sources: Sequence[Source], joined: bool) -> list["InputJob"]:
-        jobs = []
+    def files(self, sources: Sequence[Source], joined: bool) -> list["InputFiles"]:
+        files = []
         for source, name in zip(sources, unique_names(sources), strict=True):
             if self.is_folder:
                 stem, table = self.out / name, self.out / f"{name}.{self.format or 'csv'}"
             else:
                 stem, table = self.out.with_suffix("").joinpath(*[name] * joined), self.out
-            jobs.append(InputJob(source, table, stem))
-        return jobs
+            files.append(InputFiles(source, table, stem))
+        return files
 
 
 @dataclass(frozen=True)
-class InputJob:
+class InputFiles:
     """One input, its table, and the start of its pictures' paths."""
 
     source: Source
@@ -84,9 +84,11 @@ class InputJob:
         return pictures
 
 
-def extra_files(table: Path, jobs: Sequence[InputJob], settings: Mapping[str, Any]) -> list[Path]:
+def extra_files(
+    table: Path, inputs: Sequence[InputFiles], settings: Mapping[str, Any]
+) -> list[Path]:
     """All the files beside a table that these settings ask for."""
-    pictures = [path for job in jobs for path in job.pictures(settings).values()]
+    pictures = [path for own in inputs for path in own.pictures(settings).values()]
     return [*pictures, events_file(table)] if settings.get("events") else pictures
 
 

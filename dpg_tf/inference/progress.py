@@ -3,10 +3,10 @@
 import logging
 import signal
 import threading
-from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager, nullcontext
+from contextvars import ContextVar
 from time import monotonic
-from typing import TypeVar
 
 from tqdm import tqdm
 
@@ -16,38 +16,62 @@ from dpg_tf.inference.stream import Stream
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
-
 _SECONDS_BETWEEN_LINES = 10
 
+_watch: ContextVar[tuple[Callable[[], None], bool]] = ContextVar(
+    "watch", default=(lambda: None, True)
+)
 
-def over_inputs(items: Sequence[T]) -> Iterator[T]:
-    """A bar on a terminal; in a log file, a line now and then."""
-    bar, logged = tqdm(items, unit=" inputs", disable=None if len(items) > 1 else True), monotonic()
-    for done, item in enumerate(bar):
-        if bar.disable and monotonic() - logged > _SECONDS_BETWEEN_LINES:
-            log.info("%d of %d inputs are done.", done, len(items))
+
+@contextmanager
+def watched(check: Callable[[], None], bars: bool) -> Iterator[None]:
+    """Within it, `check` is called after each chunk of frames, and may raise to stop the work."""
+    token = _watch.set((check, bars))
+    try:
+        yield
+    finally:
+        _watch.reset(token)
+
+
+@contextmanager
+def counting_inputs(total: int) -> Iterator[Callable[[], None]]:
+    """Yield what to call after each input. A terminal gets a bar, and a log file a few lines."""
+    done, logged = 0, monotonic()
+
+    def advance() -> None:
+        nonlocal done, logged
+        done += 1
+        bar.update()
+        if bar.disable and done < total and monotonic() - logged > _SECONDS_BETWEEN_LINES:
+            log.info("%d of %d inputs are done.", done, total)
             logged = monotonic()
-        yield item
+
+    with tqdm(total=total, unit=" inputs", disable=None if total > 1 else True) as bar:
+        yield advance
 
 
 def over_frames(
     stream: Stream, source: Source, keep_images: bool = False
 ) -> Generator[MeasuredChunk, None, None]:
-    size = 1 if keep_images or source.is_live else CHUNK
-    hidden = True if source.is_photo else None
+    size, (check, bars) = 1 if keep_images or source.is_live else CHUNK, _watch.get()
     with (
-        tqdm(desc=source.short_name.name, unit=" frames", leave=None, disable=hidden) as bar,
+        _frame_bar(source) if bars and not source.is_photo else nullcontext() as bar,
         closing(stream.run(source, keep_images, size)) as chunks,
         _stop_request(source) as stop,
     ):
-        if not bar.disable:
+        if bar is not None and not bar.disable:
             bar.total = source.stated_frames()
         for chunk in chunks:
-            bar.update(len(chunk.frames))
+            check()
+            if bar is not None:
+                bar.update(len(chunk.frames))
             yield chunk
             if stop.is_set():
                 break
+
+
+def _frame_bar(source: Source) -> tqdm:
+    return tqdm(desc=source.short_name.name, unit=" frames", leave=None, disable=None)
 
 
 @contextmanager

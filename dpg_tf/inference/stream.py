@@ -33,7 +33,7 @@ class Stream:
 
     def __init__(
         self,
-        model: str | Path | None = None,
+        model: str | Path | Model | None = None,
         *,
         server: str | None = None,
         neutral: Neutral | None = None,
@@ -43,7 +43,7 @@ class Stream:
     ) -> None:
         self.options = ColumnOptions(**columns)
         self.people = None if people is None else _checked_people(people)
-        self.model = Model(model, server, device)
+        self.model = model if isinstance(model, Model) else Model(model, server, device)
         self.model.check_reads_images()
         self.schema = video_schema(self.model.info, self.options, calibrated=neutral is not None)
         self._neutral_frame = int(neutral) if isinstance(neutral, int | np.integer) else None

@@ -85,8 +85,9 @@ class SideFile:
 
     def fields(self, table: Path) -> dict[str, Any]:
         """What the file beside `table` holds. It names no folder above the ones in common."""
+        folder = table.parent.resolve()
         inputs = [
-            entry if entry.camera else replace(entry, path=_relative(entry.path, table))
+            entry if entry.camera else replace(entry, path=_relative(entry.path, folder))
             for entry in self.inputs
         ]
         name = self.model["name"]
@@ -96,7 +97,7 @@ class SideFile:
             "complete": not faults,
             "faults": faults,
             "model": self.model
-            | {"name": _relative(name, table) if isinstance(name, Path) else name},
+            | {"name": _relative(name, folder) if isinstance(name, Path) else name},
             "settings": self.settings,
             "inputs": list(map(asdict, inputs)),
         }
@@ -110,8 +111,8 @@ class SideFile:
         )
 
 
-def _relative(path: Path, table: Path) -> Path:
+def _relative(path: Path, folder: Path) -> Path:
     try:
-        return Path(os.path.relpath(path, table.parent.resolve()))
+        return Path(os.path.relpath(path, folder))
     except ValueError:  # on Windows, no relative path leads to another drive
         return Path(path.name)

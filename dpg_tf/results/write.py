@@ -1,15 +1,17 @@
 """Writes record batches as they come, so that memory does not grow with the video."""
 
 import csv
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
+
+from dpg_tf.results.schema import SOURCE
 
 FORMATS = ("csv", "parquet")
 
-_ROWS_PER_BATCH = 64
 _BATCHES_PER_ROW_GROUP = 256
 
 
@@ -27,13 +29,13 @@ def _write_csv(path: Path, schema: pa.Schema, batches: Iterable[pa.RecordBatch])
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(schema.names)
         for batch in batches:
-            writer.writerows(zip(*map(_cells, batch.columns), strict=True))
+            writer.writerows(zip(*map(_cells, schema.names, batch.columns), strict=True))
 
 
-def _cells(column: pa.Array) -> list[object]:
-    if not pa.types.is_string(column.type):
+def _cells(name: str, column: pa.Array) -> list[object]:
+    if name == SOURCE or not pa.types.is_string(column.type):  # no source's name is a formula
         return column.to_pylist()
-    from dpg_tf.data.table import as_cell_text  # imports pandas, which one video does not need
+    from dpg_tf.data.table import as_cell_text  # imports pandas, which videos do not need
 
     return as_cell_text(column.to_pandas()).tolist()
 
@@ -47,9 +49,9 @@ def _write_parquet(path: Path, schema: pa.Schema, batches: Iterable[pa.RecordBat
             writer.write_table(pa.Table.from_batches(group, schema))
 
 
-def read_batches(path: Path) -> Iterator[pa.RecordBatch]:
-    """Those of a Parquet file that `write_batches` wrote."""
-    import pyarrow.parquet as pq
-
-    with path.open("rb") as file:
-        yield from pq.ParquetFile(file).iter_batches(_ROWS_PER_BATCH)
+def with_source(batch: pa.RecordBatch, name: str) -> pa.RecordBatch:
+    """The column is made from buffers, since `pa.repeat` imports pandas, slowly."""
+    text = name.encode()
+    starts = np.arange(len(batch) + 1, dtype=np.int32) * len(text)
+    buffers = [None, pa.py_buffer(starts), pa.py_buffer(text * len(batch))]
+    return batch.append_column(SOURCE, pa.Array.from_buffers(pa.string(), len(batch), buffers))

@@ -1,4 +1,5 @@
 import json
+import math
 import shutil
 from pathlib import Path
 
@@ -8,10 +9,17 @@ from PIL import Image
 
 from dpg_tf import Stream
 from dpg_tf.cli import main
+from dpg_tf.inference import pool
 from tests.clips import person, write_video
 from tests.inference.covers import marked_covers  # noqa: F401
 
 STORED = Path(__file__).parents[1] / "models/stored/format-1"
+
+
+@pytest.fixture(autouse=True)
+def no_workers_by_chance(monkeypatch):
+    """A slow machine would start some, and they would not see what a test has patched."""
+    monkeypatch.setattr(pool, "WORTH_SECONDS", math.inf)
 
 
 @pytest.fixture(scope="session")

@@ -107,7 +107,7 @@ def test_a_side_file_holds_no_absolute_path_and_a_moved_study_resumes(model, stu
 def test_a_full_disk_names_the_table_and_keeps_the_old_one(
     dpg, clip, tmp_path, capsys, monkeypatch
 ):
-    def full(column):
+    def full(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     assert dpg(clip, "-o", tmp_path / "a.csv") == 0
