@@ -72,13 +72,30 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("more files, beside the table").add_argument
     add("--plot", action="store_true", help="NAME.timeline.png: each AU over time")
-    add("--overlay", action="store_true", help="NAME.overlay.mp4: faces, ids and AU bars")
-    add("--events", action="store_true", help="NAME.events.csv: onset, apex, offset and peak")
+    add(
+        "--overlay",
+        action="store_true",
+        help="NAME.overlay.mp4: the video with ids, time and values",
+    )
+    add(
+        "--events",
+        action="store_true",
+        help="NAME.events.csv: onset, apex, offset, peak and duration",
+    )
     add(
         "--event-level",
         type=float,
         metavar="LEVEL",
         help="the intensity that an episode must reach (default: 1); implies --events",
+    )
+    add(
+        "--min-duration",
+        type=float,
+        metavar="SECONDS",
+        help="how long it must last (default: 0.1, and no limit for blinks); implies --events",
+    )
+    add(
+        "--eaf", action="store_true", help="NAME.eaf: episodes to correct in ELAN; implies --events"
     )
 
     add = parser.add_argument_group("batches").add_argument

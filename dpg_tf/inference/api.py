@@ -107,6 +107,8 @@ def predict_to_files(
     overlay: bool = False,
     events: bool = False,
     event_level: float | None = None,
+    min_duration: float | None = None,
+    eaf: bool = False,
     shard: tuple[int, int] | None = None,
     overwrite: bool = False,
     **columns: bool,
@@ -117,7 +119,9 @@ def predict_to_files(
         out: A .csv or .parquet file for one table, or a folder for a table per input.
         format: "csv" or "parquet", for a folder's tables.
         plot, overlay, events: Also write a timeline, an annotated video, a list of episodes.
-        event_level: The intensity that an episode must reach; by default 1. It implies `events`.
+        event_level: The intensity that an episode must reach; by default 1.
+        min_duration: The seconds that it must last; by default 0.1, and none for blinks.
+        eaf: Also write each video's episodes for ELAN. These three imply `events`.
         shard: (I, N) does only every Nth input. I may count from 0 or from 1.
         overwrite: Do finished inputs again, and replace files that are edited or not ours.
 
@@ -129,8 +133,10 @@ def predict_to_files(
     Raises:
         InputError: If an argument is unusable, or no input could be done.
     """
-    level = DEFAULT_LEVEL if events and event_level is None else event_level
-    outputs = Outputs(Path(out).expanduser(), format, plot, overlay, level, shard, overwrite)
+    if event_level is None and (events or eaf or min_duration is not None):
+        event_level = DEFAULT_LEVEL
+    extras = plot, overlay, event_level, min_duration, eaf
+    outputs = Outputs(Path(out).expanduser(), format, *extras, shard, overwrite)
     paths, options = as_paths(inputs), ColumnOptions(**columns)
     if any(map(is_table, paths)):
         from dpg_tf.inference.landmark_table import predict_landmarks

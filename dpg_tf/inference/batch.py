@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from dpg_tf.errors import InputError
 from dpg_tf.inference.account import Account
-from dpg_tf.inference.outputs import InputFiles, Outputs, events_file, extra_files
+from dpg_tf.inference.outputs import InputFiles, Outputs, extra_files
 from dpg_tf.inference.parts import PartTask, part_tasks, parts_folder
 from dpg_tf.inference.pool import Pool
 from dpg_tf.inference.sources import Source
@@ -81,23 +81,23 @@ class FileRun:
     def _write_joined(
         self, parts: dict[InputFiles, PartTask], account: Account, drafts: dict[Path, Path]
     ) -> None:
-        out, level = self._outputs.out, self._outputs.events
-        schema = self._pool.stream.schema.arrow.append(pa.field(SOURCE, pa.string()))
+        out, stream = self._outputs.out, self._pool.stream
+        schema = stream.schema.arrow.append(pa.field(SOURCE, pa.string()))
 
         def batches(part: PartTask) -> Iterator[pa.RecordBatch]:
             return (with_source(batch, part.name) for batch in part.batches())
 
-        def recordings() -> Iterator[tuple[pa.Table, InputRecord]]:
-            yield schema.empty_table(), InputRecord(out, "")  # for the header
-            for part in parts.values():
-                rows = pa.Table.from_batches(map(core_columns, batches(part)))
-                yield rows, account.inputs[part.name]
-
         write_batches(drafts[out], schema, (b for part in parts.values() for b in batches(part)))
-        if level:
-            from dpg_tf.inference.events import write_events
+        if self._outputs.events:
+            from dpg_tf.inference.events import Recording, write_events
 
-            write_events(drafts[events_file(out)], recordings(), level)
+            def recordings() -> Iterator[Recording]:
+                yield Recording(schema.empty_table(), InputRecord(out, ""))  # for the header
+                for own, part in parts.items():
+                    rows = pa.Table.from_batches(map(core_columns, batches(part)))
+                    yield Recording(rows, account.inputs[part.name], own)
+
+            write_events(drafts, out, recordings(), self._outputs, stream.people)
         for own, part in parts.items():
             drawn = part.pictures
             for kind, picture in own.pictures(self._settings).items():

@@ -5,7 +5,7 @@ from functools import cache
 
 import av
 import numpy as np
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import Colorspace, VideoReformatter
 from PIL import Image, ImageFont
 
 from dpg_tf.faces.picture import Box, planes
@@ -13,6 +13,7 @@ from dpg_tf.faces.picture import Box, planes
 Colour = tuple[int, int, int]
 
 COLOUR_TAGS = ("colorspace", "color_range", "color_primaries", "color_trc")
+_MATRICES = {1: Colorspace.ITU709, 9: Colorspace.ITU709}  # for labels, near enough to BT.2020
 
 
 class Canvas:
@@ -49,14 +50,11 @@ class Canvas:
         yuv = self._reformatter.reformat(
             av.VideoFrame.from_ndarray(np.asarray(image), "rgb24"),
             format="yuv420p",
-            dst_colorspace=_MATRICES.get(self._frame.colorspace, "itu601"),
+            dst_colorspace=_MATRICES.get(self._frame.colorspace, Colorspace.ITU601),
             dst_color_range=self._frame.color_range,
             threads=1,
         )
         return [plane.copy() for plane in planes(yuv)]
-
-
-_MATRICES = {1: "itu709", 9: "itu709"}  # BT.2020 is near enough to BT.709 for labels
 
 
 @cache

@@ -9,8 +9,7 @@ from typing import Any
 
 from dpg_tf.errors import InputError
 from dpg_tf.inference.sources import OVERLAY, TIMELINE, Source
-from dpg_tf.results.destination import EXTRAS
-from dpg_tf.results.events import check_event_level
+from dpg_tf.results.events import check_event_level, check_min_duration
 from dpg_tf.results.write import FORMATS
 
 
@@ -22,6 +21,8 @@ class Outputs:
         out: One table for all inputs (.csv or .parquet), or a folder for a table per input.
         format: That of a folder's tables.
         events: The intensity at which an episode counts, or None for no list of episodes.
+        min_duration: The seconds that an episode must last, if not the default.
+        eaf: Also write each video's episodes for ELAN.
         shard: (I, N), to do only every Nth input. I may count from 0 or from 1.
         overwrite: Do finished inputs again, and replace files that are edited or not ours.
     """
@@ -31,12 +32,15 @@ class Outputs:
     plot: bool = False
     overlay: bool = False
     events: float | None = None
+    min_duration: float | None = None
+    eaf: bool = False
     shard: tuple[int, int] | None = None
     overwrite: bool = False
 
     def __post_init__(self) -> None:
         if self.events is not None:
             check_event_level(self.events)
+        check_min_duration(self.min_duration)
         if self.format not in (None, *FORMATS):
             raise InputError(f"`format` must be one of {FORMATS}. Received {self.format!r}.")
         if self.shard and not (self.shard[1] > 0 and 0 <= self.shard[0] <= self.shard[1]):
@@ -54,7 +58,14 @@ class Outputs:
         return self.out.is_dir() or self.out.suffix[1:].lower() not in FORMATS
 
     def settings(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in EXTRAS}
+        """For each kind of file beside the table, all that decides it; false for none."""
+        rule = self.events if self.min_duration is None else [self.events, self.min_duration]
+        return {
+            "plot": self.plot,
+            "overlay": self.overlay,
+            "events": rule,
+            "eaf": self.eaf and rule,
+        }
 
     def files(self, sources: Sequence[Source], joined: bool) -> list["InputFiles"]:
         files = []
@@ -83,13 +94,20 @@ class InputFiles:
             pictures["overlay"] = Path(f"{self.stem}{OVERLAY}.{kind}")
         return pictures
 
+    def eaf(self, settings: Mapping[str, Any]) -> Path | None:
+        """ELAN plays only video files."""
+        wanted = settings.get("eaf") and not self.source.is_photo and self.source.path.is_file()
+        return Path(f"{self.stem}.eaf") if wanted else None
+
 
 def extra_files(
     table: Path, inputs: Sequence[InputFiles], settings: Mapping[str, Any]
 ) -> list[Path]:
     """All the files beside a table that these settings ask for."""
-    pictures = [path for own in inputs for path in own.pictures(settings).values()]
-    return [*pictures, events_file(table)] if settings.get("events") else pictures
+    paths = [
+        path for own in inputs for path in (*own.pictures(settings).values(), own.eaf(settings))
+    ]
+    return [*filter(None, paths), *[events_file(table)] * bool(settings.get("events"))]
 
 
 def events_file(table: Path) -> Path:

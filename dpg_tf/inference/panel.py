@@ -107,9 +107,9 @@ class Panel:
         for row, au in enumerate(self._aus if named else (), start=2):
             name = describe(au).removeprefix(au).strip()
             self._put(canvas, start, row, label, (size[0] - start, size[1]), line, name, _WHITE)
-        for start, word in ((0, "frame"), (_TIME_START, "time")) if self._is_video else ():
+        for place, word in ((0, "frame"), (_TIME_START, "time")) if self._is_video else ():
             size = even(_CODE * line), self._pitch
-            self._put(canvas, even(start * line), 0, label, size, line, word, _GREY)
+            self._put(canvas, even(place * line), 0, label, size, line, word, _GREY)
 
     def _note(self, faces: Mapping[int, Sequence[float]]) -> str:
         if more := len({*faces} - {face_id for face_id, _ in self._columns}):

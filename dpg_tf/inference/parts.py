@@ -22,6 +22,7 @@ from dpg_tf.inference.tasks import Outcome, Task
 from dpg_tf.results.side_file import InputRecord, SideFile
 
 _RECORD = "record"
+_FROM_ROWS = ("events", "eaf")  # made when the parts are joined
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ def parts_folder(table: Path) -> Path:
 def part_tasks(table: Path, sources: list[Source], wanted: SideFile) -> list[PartTask]:
     """Their names stay the same when the inputs and the table are moved together."""
     fields, folder, tasks = wanted.fields(table), parts_folder(table), []
-    settings = {name: value for name, value in wanted.settings.items() if "event" not in name}
+    settings = {name: value for name, value in wanted.settings.items() if name not in _FROM_ROWS}
     common = json.dumps([wanted.dpg_tf, wanted.model | {"name": ""}, settings], sort_keys=True)
     for source, entry in zip(sources, fields["inputs"], strict=True):
         key = hashlib.sha256(ascii([common, str(entry["path"]), entry["stamp"]]).encode())

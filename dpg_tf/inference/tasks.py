@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from dpg_tf.errors import InputError
 from dpg_tf.inference.account import measure_source
-from dpg_tf.inference.outputs import InputFiles, Outputs, events_file, extra_files
+from dpg_tf.inference.outputs import InputFiles, Outputs, extra_files
 from dpg_tf.inference.sources import Source
 from dpg_tf.inference.stream import Stream
 from dpg_tf.results.destination import Destination, open_destination
@@ -82,8 +82,8 @@ class TableTask(Task):
 
     def absolute(self) -> Self:
         outputs = replace(self.outputs, out=self.outputs.out.absolute())
-        paths = {"table": self.table.absolute(), "stem": self.stem.absolute()}
-        return replace(super().absolute(), outputs=outputs, **paths)
+        table, stem = self.table.absolute(), self.stem.absolute()
+        return replace(super().absolute(), outputs=outputs, table=table, stem=stem)
 
     def run(self, stream: Stream) -> Outcome:
         files, overwrite = InputFiles(self.source, self.table, self.stem), self.outputs.overwrite
@@ -107,10 +107,10 @@ class TableTask(Task):
         with closing(self.measure_and_draw(stream, record, pictures, kept)) as rows:
             write_batches(drafts[self.table], stream.schema.arrow, rows)
         if self.outputs.events:
-            from dpg_tf.inference.events import write_events
+            from dpg_tf.inference.events import Recording, write_events
 
-            recording = pa.Table.from_batches(kept), record
-            write_events(drafts[events_file(self.table)], [recording], self.outputs.events)
+            recording = Recording(pa.Table.from_batches(kept), record, files)
+            write_events(drafts, self.table, [recording], self.outputs, stream.people)
 
 
 def side_file(stream: Stream, settings: dict[str, Any], files: Sequence[InputFiles]) -> SideFile:

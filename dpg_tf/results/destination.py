@@ -12,7 +12,7 @@ from dpg_tf.manifest import Manifest, open_manifest
 from dpg_tf.results.side_file import FORMAT_VERSION, InputRecord, SideFile, side_file_of, stamp_of
 from dpg_tf.results.write import FORMATS, write_batches
 
-EXTRAS = ("plot", "overlay", "events")
+EXTRAS = ("plot", "overlay", "events", "eaf")
 """The settings that ask for files beside the table."""
 
 _DECIDE_INTENSITIES = ("neutral", "people", "keep_hidden", "sequence_fps")
