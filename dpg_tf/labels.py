@@ -32,6 +32,9 @@ class Problems:
         self._examples: dict[str, list[str]] = defaultdict(list)
         self._counts: dict[str, int] = defaultdict(int)
 
+    def __bool__(self) -> bool:
+        return bool(self._notes or self._examples)
+
     def add(self, *notes: str) -> None:
         self._notes += notes
 

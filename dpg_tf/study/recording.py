@@ -10,7 +10,7 @@ from dpg_tf.aus import face_part
 from dpg_tf.errors import InputError
 from dpg_tf.faces.visibility import VISIBLE
 from dpg_tf.results.corrections import FACE_NAME
-from dpg_tf.results.events import frame_lengths
+from dpg_tf.results.events import BLINK, frame_lengths
 from dpg_tf.results.read import PREDICTED_ID
 from dpg_tf.study.sources import Columns, Source
 
@@ -40,20 +40,23 @@ class Clock:
         """The frames with start <= time < end. A recording that was cut short lacks some."""
         if math.isnan(self.rate):
             return np.where(starts <= 0, self.count, 0)
-        times = np.array([starts, ends])
-        before = np.interp(times, np.r_[self.times, self.end], np.r_[self._numbers, self.count])
-        beyond = (times - self.end).clip(0) * is_cut + (times - self.times[0]).clip(None, 0)
-        before += np.where(np.isfinite(beyond), beyond * self.rate, 0)
-        return np.diff(np.ceil(before - 1e-6), axis=0)[0]
+        times, numbers = np.array([starts, ends]), np.r_[self._numbers, self.count]
+        following = self.times.searchsorted(times)
+        within = np.ceil(np.interp(times, np.r_[self.times, self.end], numbers) - 1e-3)
+        before = within.clip(np.r_[0, numbers + 1][following], numbers[following])
+        beyond = np.nan_to_num(times - times.clip(self.times[0], self.end), posinf=0, neginf=0)
+        lacking = (beyond.clip(None, None if is_cut else 0) * self.rate).round(2)
+        return np.diff(before + np.ceil(lacking), axis=0)[0]
 
 
-@dataclass
+@dataclass(eq=False)
 class Face:
     """The rows in which one face was found, in order of time.
 
     Attributes:
         places: Each row's place in the recording's clock.
         values: (AUs, rows), with NaN for what was not measured.
+        eye_closure: AU45, whether or not it is among the AUs.
         columns: The table's other columns.
     """
 
@@ -63,6 +66,7 @@ class Face:
     places: np.ndarray
     times: np.ndarray
     values: np.ndarray
+    eye_closure: np.ndarray
     columns: Columns
 
 
@@ -118,9 +122,9 @@ class Recording:
         if not any_face:
             yield 0, order[:0]
 
-    def _values(self, columns: Columns, rows: np.ndarray) -> np.ndarray:
-        values = np.full((len(self.aus), len(rows)), np.inf)
-        for own, name in zip(values, self.aus, strict=True):
+    def _values(self, columns: Columns, rows: np.ndarray, names: Sequence[str]) -> np.ndarray:
+        values = np.full((len(names), len(rows)), np.inf)
+        for own, name in zip(values, names, strict=True):
             for au in name.split("+"):
                 np.minimum(own, columns[f"{au}_r"][rows] if f"{au}_r" in columns else np.nan, own)
                 if (visible := columns.get(f"visible_{face_part(au)}")) is not None:
@@ -134,5 +138,5 @@ class Recording:
         predicted = set(np.unique(others.get(PREDICTED_ID, face_id)).tolist())
         is_still = bool(predicted) and predicted <= set(self.source.record.still_faces)
         name = next(filter(None, others.get(FACE_NAME, ())), "")
-        times, values = self.clock.times[places], self._values(columns, rows)
-        return Face(face_id, name, is_still, places, times, values, others)
+        times, values = self.clock.times[places], self._values(columns, rows, [*self.aus, BLINK])
+        return Face(face_id, name, is_still, places, times, values[:-1], values[-1], others)
