@@ -9,10 +9,10 @@ from dpg_tf.faces.picture import Picture
 from dpg_tf.faces.region import Region
 
 # Eye corners and the bridge of the nose, which expressions barely move.
-_RIGID = [33, 133, 362, 263, 168, 6, 197, 195]
+_RIGID = np.array([33, 133, 362, 263, 168, 6, 197, 195])
 _SIDE_PER_SPREAD = 6.3  # puts the outer eye corners half a side apart
 _RIGID_HEIGHT = 0.36
-_SAMPLE_SPACING = 1.5  # pixels; bilinear samples this close still take in every pixel
+_WIDEST_STEP = 4  # pixels; two bilinear samples a step still take in every pixel up to this
 
 
 def face_region(mesh: np.ndarray) -> Region:
@@ -21,11 +21,11 @@ def face_region(mesh: np.ndarray) -> Region:
     Its size follows the spread of the rigid points in three dimensions, which a turn of the head
     leaves alone.
     """
-    rigid = mesh[_RIGID].astype(float)
-    centre = rigid.mean(axis=0)
-    side = _SIDE_PER_SPREAD * float(np.linalg.norm(rigid - centre)) / math.sqrt(len(rigid))
+    rigid = mesh.take(_RIGID, axis=0).tolist()  # on so few points, plain Python is the faster
+    x, y, _ = centre = [sum(axis) / len(rigid) for axis in zip(*rigid, strict=True)]
+    spread = math.hypot(*(math.dist(point, centre) for point in rigid)) / math.sqrt(len(rigid))
+    side = _SIDE_PER_SPREAD * spread
     angle, drop = roll(mesh), (0.5 - _RIGID_HEIGHT) * side
-    x, y = centre[:2].tolist()
     return Region(x - drop * math.sin(angle), y + drop * math.cos(angle), side, angle)
 
 
@@ -33,5 +33,6 @@ def crop_face(image: Picture, mesh: np.ndarray, size: int, border: int = 0) -> n
     """The size x size uint8 crop of a face, with `border` more pixels of context on each side."""
     region = face_region(mesh)
     step, whole = region.side / size, size + 2 * border
-    oversample = max(math.ceil(step / _SAMPLE_SPACING), 2) if step > 1 else 1
-    return region._replace(side=step * whole).sample(image, whole, oversample)
+    halvings = max(math.ceil(math.log2(step / _WIDEST_STEP)), 0)
+    bordered = region._replace(side=step * whole)
+    return bordered.sample(image, whole, oversample=2 if step > 1 else 1, halvings=halvings)

@@ -16,14 +16,32 @@ class LiteModel:
         # Given a path, LiteRT cannot open one with letters outside ASCII on Windows.
         self._interpreter = Interpreter(model_content=path.read_bytes(), num_threads=threads)
         self._interpreter.allocate_tensors()
-        self._inputs = [tensor["index"] for tensor in self._interpreter.get_input_details()]
-        self._outputs = [tensor["index"] for tensor in self._interpreter.get_output_details()]
+        self._inputs, self._outputs = (
+            [self._interpreter.tensor(tensor["index"]) for tensor in details]
+            for details in (
+                self._interpreter.get_input_details(),
+                self._interpreter.get_output_details(),
+            )
+        )
 
     def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
-        for index, value in zip(self._inputs, inputs, strict=True):
-            self._interpreter.tensor(index)()[0] = value
+        for tensor, value in zip(self._inputs, inputs, strict=True):
+            tensor()[0] = value
+        return self._invoke()
+
+    def on_image(self, image: np.ndarray, black: float) -> list[np.ndarray]:
+        """For a network that takes one image, valued from `black` to 1."""
+        scaled = self._inputs[0]()[0]
+        np.copyto(scaled, image)
+        scaled *= np.float32((1 - black) / 255)
+        if black:
+            scaled += black
+        del scaled  # LiteRT refuses to run while a view of its memory exists
+        return self._invoke()
+
+    def _invoke(self) -> list[np.ndarray]:
         self._interpreter.invoke()
-        return [self._interpreter.get_tensor(index)[0] for index in self._outputs]
+        return [tensor()[0].copy() for tensor in self._outputs]
 
 
 # An interpreter serves one caller at a time, so each call borrows one.
@@ -36,10 +54,7 @@ def run_network(name: str, image: np.ndarray, black: float) -> list[np.ndarray]:
         network = _idle[name].pop()
     except IndexError:
         network = LiteModel(_WEIGHTS / f"{name}.tflite")
-    scaled = image * np.float32((1 - black) / 255)
-    if black:
-        scaled += black
-    outputs = network(scaled)
+    outputs = network.on_image(image, black)
     _idle[name].append(network)
     return [output[None] for output in outputs]
 

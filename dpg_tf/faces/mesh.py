@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from dpg_tf.faces.lite import run_network
@@ -22,14 +23,14 @@ _CONVERGED = 0.004
 _MAX_PASSES = 8
 _SAME_FACE_OVERLAP = 0.55
 
-_IBUG68 = [
+_IBUG68 = np.array([
     *(127, 234, 93, 132, 58, 136, 150, 176, 152, 400, 379, 365, 288, 361, 323, 454, 356),  # jaw
     *(70, 63, 105, 66, 107, 336, 296, 334, 293, 300),  # brows
     *(168, 197, 5, 4, 98, 97, 2, 326, 327),  # nose
     *(33, 160, 158, 133, 153, 144, 362, 385, 387, 263, 373, 380),  # eyes
     *(61, 39, 37, 0, 267, 269, 291, 405, 314, 17, 84, 181),  # outer lips
     *(78, 82, 13, 312, 308, 317, 14, 87),  # inner lips
-]
+])  # fmt: skip
 
 
 class Fit(NamedTuple):
@@ -76,17 +77,22 @@ def ibug68(mesh: np.ndarray) -> np.ndarray:
 
 def roll(mesh: np.ndarray) -> float:
     """The clockwise angle of the eye line in the image, in radians."""
-    left, right = _OUTER_EYE_CORNERS
-    return math.atan2(mesh[right, 1] - mesh[left, 1], mesh[right, 0] - mesh[left, 0])
+    left, right = (mesh[corner].tolist() for corner in _OUTER_EYE_CORNERS)
+    return math.atan2(right[1] - left[1], right[0] - left[0])
 
 
 def head_axes(mesh: np.ndarray) -> np.ndarray:
     """The head's rotation matrix, with x right, y down and z away."""
-    left, right = mesh[_BESIDE_EARS].astype(float)
-    across = right - left
-    down = np.cross((left + right) / 2 - mesh[_NOSE_AT_EAR_HEIGHT], across)
-    axes = np.column_stack([across, down, np.cross(across, down)])
-    return axes / np.linalg.norm(axes, axis=0)
+    left, right, nose = (mesh[point].tolist() for point in (*_BESIDE_EARS, _NOSE_AT_EAR_HEIGHT))
+    across = [b - a for a, b in zip(left, right, strict=True)]
+    down = _cross([a - b for a, b in zip(left, nose, strict=True)], across)
+    axes = across, down, _cross(across, down)
+    return np.array(axes).T / [math.hypot(*axis) for axis in axes]
+
+
+def _cross(a: list[float], b: list[float]) -> list[float]:
+    """Twenty times as fast as `np.cross`."""
+    return [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]]
 
 
 def head_pose(mesh: np.ndarray) -> tuple[float, float, float]:
@@ -108,19 +114,17 @@ def same_face(first: Region, second: Region) -> bool:
 
 def _run(image: Picture, region: Region) -> tuple[np.ndarray, float]:
     points, logit = run_network("face_landmark", region.sample(image, _INPUT), black=0)
-    mesh = points.reshape(-1, 3)
-    to_image = region.to_image(_INPUT)
+    (cos, _, x), (sin, _, y) = region.to_image(_INPUT).tolist()
     # The network counts from the picture's corner, half a pixel before the first centre.
-    mesh[:, :2] = (mesh[:, :2] - 0.5) @ to_image[:, :2].T + to_image[:, 2]
-    mesh[:, 2] *= region.side / _INPUT
-    return mesh, logit.item()
+    x, y = x - (cos - sin) / 2, y - (sin + cos) / 2
+    to_image = np.array([[cos, -sin, 0, x], [sin, cos, 0, y], [0, 0, region.side / _INPUT, 0]])
+    return cv2.transform(points.reshape(1, -1, 3), to_image)[0], logit.item()
 
 
 def _region_around(mesh: np.ndarray) -> Region:
     angle = roll(mesh)
     turn = complex(math.cos(angle), math.sin(angle))
-    upright = (mesh[:, 0] + 1j * mesh[:, 1]) / turn
-    low = complex(upright.real.min(), upright.imag.min())
-    high = complex(upright.real.max(), upright.imag.max())
+    upright = np.array([[turn.real, turn.imag, 0], [-turn.imag, turn.real, 0]], mesh.dtype) @ mesh.T
+    low, high = complex(*upright.min(axis=1).tolist()), complex(*upright.max(axis=1).tolist())
     centre, extent = (low + high) / 2 * turn, high - low
     return Region(centre.real, centre.imag, REGION_PER_FACE * max(extent.real, extent.imag), angle)

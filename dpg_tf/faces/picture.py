@@ -1,16 +1,20 @@
 """A video frame's pixels, which are converted to RGB only where they are looked at."""
 
 from fractions import Fraction
+from functools import lru_cache
+from threading import get_ident
 from typing import NamedTuple, TypeAlias
 
 import av
 import av.filter
 import cv2
 import numpy as np
+from av.video.reformatter import VideoReformatter
 
 _BLOCK = 16  # parts start at multiples of this, to keep the phase of chroma and dither
 _MARGIN = 8  # chroma is interpolated from this far away
-_PART_COST = 500 * 500  # cutting a part out costs about as much as converting this many pixels
+_PART_COST = 200 * 200  # cutting a part out costs about as much as converting this many pixels
+_KEPT = 64
 
 
 class Box(NamedTuple):
@@ -20,6 +24,14 @@ class Box(NamedTuple):
     top: int
     right: int
     bottom: int
+
+    @property
+    def width(self) -> int:
+        return self.right - self.left
+
+    @property
+    def height(self) -> int:
+        return self.bottom - self.top
 
     def holds(self, other: "Box") -> bool:
         across = self.left <= other.left and other.right <= self.right
@@ -94,7 +106,7 @@ class VideoPicture:
                 return self._orientation.apply(stored.of(pixels, converted.left, converted.top))
         right = _padded(stored, _MARGIN, *self._size)
         converted = _padded(right, _MARGIN, *self._size)
-        width, height = converted.right - converted.left, converted.bottom - converted.top
+        width, height = converted.width, converted.height
         self._budget -= width * height + _PART_COST
         if self._budget < 0:
             return box.of(np.asarray(self))
@@ -148,21 +160,35 @@ def planes(frame: av.VideoFrame) -> list[np.ndarray]:
 
 
 def _rgb(frame: av.VideoFrame, width: int, height: int) -> np.ndarray:
-    return frame.reformat(width, height, "rgb24", threads=1).to_ndarray()
+    reformatter = _reformatter(get_ident(), width, height)
+    return reformatter.reformat(frame, width, height, "rgb24", threads=1).to_ndarray()
 
 
 def _cut(frame: av.VideoFrame, box: Box) -> av.VideoFrame:
     """FFmpeg's filter copies no pixels, and keeps all that the frame says of its colours."""
-    graph = av.filter.Graph()
-    graph.threads = 1
-    source = f"video_size={frame.width}x{frame.height}:pix_fmt={frame.format.name}:time_base=1"
-    graph.link_nodes(
-        graph.add("buffer", f"{source}:colorspace={frame.colorspace}:range={frame.color_range}"),
-        graph.add("crop", f"{box.right - box.left}:{box.bottom - box.top}:{box.left}:{box.top}"),
-        graph.add("buffersink"),
-    ).configure()
+    source = (
+        f"video_size={frame.width}x{frame.height}:pix_fmt={frame.format.name}:time_base=1"
+        f":colorspace={frame.colorspace}:range={frame.color_range}"
+    )
+    graph = _crop_filter(get_ident(), source, box)
     graph.vpush(frame)
     return graph.vpull()
+
+
+# These two take longer to set up than to run, and a face stays in much the same box. Each serves
+# one thread.
+@lru_cache(_KEPT)
+def _reformatter(thread: int, width: int, height: int) -> VideoReformatter:
+    return VideoReformatter()
+
+
+@lru_cache(_KEPT)
+def _crop_filter(thread: int, source: str, box: Box) -> av.filter.Graph:
+    graph = av.filter.Graph()
+    graph.threads = 1
+    crop = graph.add("crop", f"{box.width}:{box.height}:{box.left}:{box.top}")
+    graph.link_nodes(graph.add("buffer", source), crop, graph.add("buffersink")).configure()
+    return graph
 
 
 def _padded(box: Box, margin: int, width: int, height: int) -> Box:

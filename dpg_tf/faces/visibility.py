@@ -9,6 +9,7 @@ from dpg_tf.faces.align import face_region
 from dpg_tf.faces.lite import run_network
 from dpg_tf.faces.mesh import head_pose, ibug68
 from dpg_tf.faces.picture import Picture
+from dpg_tf.faces.region import Region
 
 VISIBLE = 0.5
 """Below this, a part is hidden and its AUs cannot be measured."""
@@ -43,33 +44,45 @@ class QualityFilter:
     """The quality of one face through the frames of a recording."""
 
     def __init__(self) -> None:
-        self._smoothed, self._bias = np.zeros(len(_PARTS)), np.zeros(len(_PARTS))
+        self._parts = [_PartFilter() for _ in _PARTS]
         self._timestamp = -math.inf
 
     def update(self, image: Picture, mesh: np.ndarray, timestamp: float) -> Quality:
-        region = face_region(mesh)
-        picture = region._replace(side=INPUT_SHARE * region.side).sample(image, INPUT_SIZE, 2)
-        light, points = _light(picture), ibug68(mesh)
-        outside = ((points < 0) | (points >= image.shape[1::-1])).any(axis=1)
-        in_frame = uncovered(np.asarray(outside)).clip(1e-3, 1 - 1e-3)
-        odds = np.minimum(part_log_odds(picture, mesh), np.log(in_frame / (1 - in_frame)))
-        odds = odds.clip(-_SUREST, _SUREST)
+        x, y, side, angle = face_region(mesh)
+        picture = Region(x, y, INPUT_SHARE * side, angle).sample(image, INPUT_SIZE, 2)
+        light = _light(picture)
+        odds, points = part_log_odds(picture, mesh, light), ibug68(mesh)
+        if (outside := (points < 0) | (points >= image.shape[1::-1])).any():
+            in_frame = uncovered(np.asarray(outside.any(axis=1))).clip(1e-3, 1 - 1e-3)
+            odds = np.minimum(odds, np.log(in_frame / (1 - in_frame)))
 
         elapsed, self._timestamp = timestamp - self._timestamp, timestamp
-        seconds = np.where(odds < self._smoothed, _HIDING_SECONDS, _SHOWING_SECONDS)
-        self._smoothed = odds + (self._smoothed - odds) * np.exp(-elapsed / seconds)
-        visibility = 1 / (1 + np.exp(-self._smoothed - self._bias))
-        self._bias = np.where(visibility < VISIBLE, -_HYSTERESIS, _HYSTERESIS)
-
-        size = (np.linalg.norm(mesh[152] - mesh[10]) - _TINY) / (_LARGE_ENOUGH - _TINY)
-        return Quality(visibility, max(float(min(*visibility, size, light / _WELL_LIT)), 0.0))
+        parts = zip(self._parts, odds.tolist(), strict=True)
+        visibility = [part.update(own, elapsed) for part, own in parts]
+        height = math.dist(mesh[152].tolist(), mesh[10].tolist())
+        size = (height - _TINY) / (_LARGE_ENOUGH - _TINY)
+        return Quality(np.array(visibility), max(min(*visibility, size, light / _WELL_LIT), 0.0))
 
 
-def part_log_odds(picture: np.ndarray, mesh: np.ndarray) -> np.ndarray:
+class _PartFilter:
+    def __init__(self) -> None:
+        self._smoothed = self._bias = 0.0
+
+    def update(self, odds: float, elapsed: float) -> float:
+        odds = min(max(odds, -_SUREST), _SUREST)
+        seconds = _HIDING_SECONDS if odds < self._smoothed else _SHOWING_SECONDS
+        self._smoothed = odds + (self._smoothed - odds) * math.exp(-elapsed / seconds)
+        visibility = 1 / (1 + math.exp(-self._smoothed - self._bias))
+        self._bias = -_HYSTERESIS if visibility < VISIBLE else _HYSTERESIS
+        return visibility
+
+
+def part_log_odds(picture: np.ndarray, mesh: np.ndarray, light: float | None = None) -> np.ndarray:
     """That each part can be seen in the network's input: uncovered, lit and not in profile."""
+    light = _light(picture) if light is None else light
     [[odds]] = run_network("visibility", picture, black=0)
     facing = (_PROFILE - abs(head_pose(mesh)[1])) / _PROFILE_SOFTNESS
-    return np.minimum(odds - _CAUTION, min(facing, (_light(picture) - _DARK) / 2))
+    return np.minimum(odds - _CAUTION, min(facing, (light - _DARK) / 2))
 
 
 def uncovered(covered: np.ndarray) -> np.ndarray:
@@ -80,5 +93,6 @@ def uncovered(covered: np.ndarray) -> np.ndarray:
 
 def _light(picture: np.ndarray) -> float:
     quarter = INPUT_SIZE // 4
-    levels = np.sort(picture[quarter:-quarter:2, quarter:-quarter:2].max(axis=2), axis=None)
+    red, green, blue = picture[quarter:-quarter:2, quarter:-quarter:2].T
+    levels = np.sort(np.maximum(np.maximum(red, green), blue), axis=None, kind="stable")
     return float(levels[-len(levels) // 10])
