@@ -44,7 +44,7 @@ class ColumnGroup:
     names: Sequence[str]
     kind: type = float
     decimals: int = 4
-    from_face: "Callable[[np.ndarray, Face, Quality], ArrayLike] | None" = None
+    from_face: "Callable[[Picture, Face, Quality], ArrayLike] | None" = None
     from_estimates: Callable[[Estimates], ArrayLike] | None = None
 
 
