@@ -87,7 +87,9 @@ class VideoPicture:
         self._parts: list[tuple[Box, Box, np.ndarray]] = []
         """The box that is right, the box that was converted, and its pixels; all as stored."""
         # In other frames, a pixel's colour depends on where the conversion starts.
-        divisible = frame.format.is_planar and not (frame.width % 2 or frame.height % 2)
+        across = max(_BLOCK // frame.format.chroma_width(_BLOCK), 2)
+        down = max(_BLOCK // frame.format.chroma_height(_BLOCK), 2)
+        divisible = frame.format.is_planar and not (frame.width % across or frame.height % down)
         as_stored = self._size == (frame.width, frame.height) and not frame.interlaced_frame
         self._budget = width * height if divisible and as_stored else 0
 

@@ -5,7 +5,7 @@ import av
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from dpg_tf.faces.picture import Box, Orientation, VideoPicture, to_yuv
@@ -37,6 +37,7 @@ def stored(name, width, height, matrix="itu709", levels="MPEG", grain=3):
     orientations,
     st.lists(regions, min_size=1, max_size=3),
 )
+@example("yuv411p", (1002, 750), Orientation(mirror=True), [Region(0, 0, 4)])
 def test_samples_are_those_of_the_whole_image(name, size, orientation, regions):
     frame = stored(name, *size)
     picture, image = VideoPicture(frame, orientation), np.asarray(VideoPicture(frame, orientation))
