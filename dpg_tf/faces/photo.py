@@ -11,7 +11,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pi_heif
-from PIL import Image, ImageOps, ImageSequence
+from PIL import ExifTags, Image, ImageOps, ImageSequence
 
 from dpg_tf.errors import InputError
 from dpg_tf.faces.frame import ASSUMED_FPS, Frame, IncompleteVideoError, check_size
@@ -86,11 +86,16 @@ def _pixels(path: Path, photo: Image.Image) -> np.ndarray:
         if (pixels := _opencv_page(path, photo.tell())) is None:
             raise OSError("its pixels cannot be decoded")
         return pixels
-    photo = ImageOps.exif_transpose(photo)
+    photo.load()  # a TIFF turns itself here
+    if photo.getexif().get(ExifTags.Base.Orientation, 1) != 1:  # each step copies all pixels
+        photo = ImageOps.exif_transpose(photo)
     if photo.mode.startswith(("I", "F")):  # deep grey, which Pillow's conversion would clip
         return np.asarray(photo)
-    photo.info.pop("transparency", None)
-    return np.asarray(photo.convert("RGB"))
+    if photo.mode != "RGB":
+        photo = photo.copy()  # an animation's next frame needs the transparency
+        photo.info.pop("transparency", None)
+        photo = photo.convert("RGB")
+    return np.asarray(photo)
 
 
 def _opencv_page(path: Path, index: int) -> np.ndarray | None:
