@@ -34,7 +34,7 @@ def numbered_images(folder: Path) -> dict[int, str]:
     return images
 
 
-def _frame_files(folder: Path) -> dict[int, str]:
+def frame_files(folder: Path) -> dict[int, str]:
     """Images by the table's `frame`, which counts from 1 even where the files count from 0."""
     images = numbered_images(folder)
     if not images:
@@ -47,7 +47,7 @@ def coded_frames(video: Path, frames: np.ndarray | range) -> Iterator[Frame]:
     """Those of the ascending `frames` that the footage has."""
     wanted = frames if isinstance(frames, range) else set(frames.tolist())
     if video.is_dir():
-        for number, name in sorted(_frame_files(video).items()):
+        for number, name in sorted(frame_files(video).items()):
             if number in wanted:
                 yield Frame(number, (number - 1) / ASSUMED_FPS, read_image(video / name))
         return
@@ -64,7 +64,7 @@ def stamp(video: Path, frames: np.ndarray | None = None) -> list[object]:
     """What changes whenever the pictures do, or those of `frames`. ctime catches a reset mtime."""
     paths = {0: video}
     if video.is_dir():
-        files = _frame_files(video)
+        files = frame_files(video)
         numbers = files if frames is None else filter(files.__contains__, frames.tolist())
         paths = {number: video / files[number] for number in numbers}
     stats = {number: path.stat() for number, path in paths.items()}
@@ -96,7 +96,7 @@ def _check(name: str, rows: pd.DataFrame) -> None:
         )
     check_faces(video, rows)
     if video.is_dir():
-        files = _frame_files(video)
+        files = frame_files(video)
         length = max(files)
         if not rows["frame"].isin(files).any():
             raise InputError(f"{video}: has no coded frame; its frames are {min(files)}-{length}.")
