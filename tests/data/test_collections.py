@@ -8,7 +8,7 @@ from scipy.io import savemat
 
 from dpg_tf.data import SAMPLE, bp4d, disfa
 from dpg_tf.data.collection import read_codes
-from dpg_tf.data.footage import _frame_files, footage_faults
+from dpg_tf.data.footage import footage_faults, frame_files
 from dpg_tf.data.table import clean_table, landmarks, read_table
 from dpg_tf.errors import InputError
 
@@ -173,7 +173,7 @@ def test_bp4ds_label_n_goes_with_image_n_plus_the_offset(tmp_path, first, offset
         put(folder / name)
     rows = bp4d.split(bp4d.read_bp4d(tmp_path, frame_offset=offset))[0]
     assert set(rows["video"]) == {str(folder)}
-    assert [_frame_files(folder)[frame] for frame in rows["frame"]] == images
+    assert [frame_files(folder)[frame] for frame in rows["frame"]] == images
     assert rows["AU06"][0] == 1
 
 
