@@ -16,8 +16,10 @@ _TURNED_PENALTY = 5  # most faces are upright
 
 def confirm(image: Picture, detection: Detection) -> Fit | None:
     """The mesh of the detected face, or None if it is no face."""
-    fit = _convincing_fit(image, detection)
-    if fit and fit.region.quarter_turns != detection.window.quarter_turns:
+    fit = fit_mesh(image, detection.region)
+    if fit and not _is_convincing(detection, fit):  # the window may have shown it badly
+        fit = _fit_turned(image, fit.region, 0)
+    elif fit and fit.region.quarter_turns != detection.window.quarter_turns:
         # From a sideways detection, the mesh can settle in a wrong place and still be sure.
         return _fit_turned(image, fit.region, 0) or right_way_up(image, fit)
     return fit and right_way_up(image, fit)
@@ -37,19 +39,19 @@ def _fit_turned(image: Picture, region: Region, further: int) -> Fit | None:
     angle = (region.quarter_turns + further) * math.pi / 2
     window = region._replace(side=2 * region.side, angle=angle)
     for detection in detect(image, window, FAR):
-        fit = same_face(detection.region, region) and _convincing_fit(image, detection)
-        if fit and fit.region.quarter_turns == window.quarter_turns:
+        fit = same_face(detection.region, region) and fit_mesh(image, detection.region)
+        right = fit and fit.region.quarter_turns == window.quarter_turns
+        if fit and right and _is_convincing(detection, fit):
             return fit
     return None
 
 
-def _convincing_fit(image: Picture, detection: Detection) -> Fit | None:
+def _is_convincing(detection: Detection, fit: Fit) -> bool:
     """The two networks' evidence has to add up to a face. Each alone is fooled by lettering.
 
     A plain rendered face gets logits of about 2 and 25, which make 35; a third of that will do.
     """
-    fit = fit_mesh(image, detection.region)
-    return fit if fit and 5 * detection.logit + _evidence(fit) > 12 else None
+    return 5 * detection.logit + _evidence(fit) > 12
 
 
 def _evidence(fit: Fit) -> float:
