@@ -76,8 +76,8 @@ def find_episodes(
         return Episodes(rows, rows, np.zeros(0))
     lows_before = np.cumsum(values <= level / 2, dtype=np.int32)[rows]
     apart = (np.diff(lows_before) > 0) | (np.diff(times[rows]) > LONGEST_GAP + 1e-6)
-    starts = np.flatnonzero(np.r_[True, apart])
-    first, last = rows[starts], rows[np.r_[apart, True]]
+    starts = np.flatnonzero(np.append(True, apart))
+    first, last = rows[starts], rows[np.append(apart, True)]
     duration = (ends[last] - times[first]).round(4)
     too_short = duration < min_duration - _CLOCK_SLACK  # a photo's unknown duration is not
     kept = (np.maximum.reduceat(values[rows], starts) >= level) & ~too_short

@@ -56,12 +56,13 @@ def _tool(origin: dict[str, Any]) -> str:
         return "with OpenFace [add its version] (Baltrušaitis et al., 2018)"
     if "version" not in origin:
         return "with [add the software and model, which these results do not record]"
+    model = "its default model" if origin["model"] == "default" else f"the model {origin['model']}"
     settings = ["calibrated on a neutral face"] * origin["calibrated"]
     settings += [f"with --people {origin['people']}"] if "people" in origin else []
     return (
         f"with {origin['software']}, which implements dynamic probabilistic graph convolution "
         "(Song et al., 2021) on faces tracked by MediaPipe's mesh (Kartynnik et al., 2019), using "
-        + ", ".join([f"the model {origin['model']} (checksum {origin['version']})", *settings])
+        + ", ".join([f"{model} (checksum {origin['version']})", *settings])
     )
 
 

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
 
 from dpg_tf.data.table import as_cell_text
 from dpg_tf.errors import InputError
@@ -15,7 +17,6 @@ REPORT = "report.html"
 
 _MANIFEST, _FORMAT_VERSION = "summary.json", 1
 _ALWAYS_WRITTEN = (REPORT, "trials.csv", "quality.csv")
-_ROWS_AT_ONCE = 2**15
 
 
 def check_folder(folder: Path, overwrite: bool, inputs: Iterable[Path]) -> None:
@@ -45,18 +46,23 @@ def write_summary(summary: Summary, folder: Path, overwrite: bool) -> None:
 
 
 def _write_csv(table: pd.DataFrame, path: Path) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
-        for start in range(0, len(table), _ROWS_AT_ONCE):
-            rows = table[start : start + _ROWS_AT_ONCE].apply(_cells)
-            header = not start and _cells(pd.Series(table.columns, dtype="str")).tolist()
-            rows.to_csv(file, index=False, header=header, lineterminator="\n")
+    names = _as_text(pd.Series(table.columns)).to_pylist()
+    columns = [_cells(column) for _, column in table.items()]
+    with path.open("wb") as file:
+        pyarrow.csv.write_csv(pa.table(columns, names), file)
 
 
-def _cells(column: pd.Series) -> pd.Series:
-    """Small p values and the log's own numbers keep their digits."""
+def _cells(column: pd.Series) -> pa.Array:
     if column.dtype == float and column.name not in ("p", "p_holm"):
-        return column.round(6) + 0  # adding 0 turns -0.0 into 0.0
+        column = column.round(6) + 0  # adding 0 turns -0.0 into 0.0
     if pd.api.types.is_numeric_dtype(column):
-        return column
-    is_harmless = column.astype("str").str.fullmatch(r"[-+]?[\d.,]*")  # such as a condition -1
-    return column.where(is_harmless, as_cell_text(column))
+        return pa.array(column)
+    codes, distinct = pd.factorize(column, use_na_sentinel=False)
+    return pa.DictionaryArray.from_arrays(codes.astype("int32"), _as_text(pd.Series(distinct)))
+
+
+def _as_text(cells: pd.Series) -> pa.Array:
+    """No spreadsheet runs it as a formula. A number, such as the condition -1, stays as it is."""
+    text = cells.astype("string").fillna("")
+    text = text.where(text.str.fullmatch(r"[-+]?[\d.,]*"), as_cell_text(text))
+    return pa.array([cell or None for cell in text], pa.string())

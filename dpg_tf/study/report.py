@@ -10,7 +10,8 @@ import pandas as pd
 from matplotlib import rc_context
 
 from dpg_tf import __version__
-from dpg_tf.study.figures import MAX_POINTS, STYLE, Figures, as_svg, title_of
+from dpg_tf.study.figures import MAX_POINTS, Figures, title_of
+from dpg_tf.study.layout import STYLE, as_svg
 from dpg_tf.study.methods import methods_of
 from dpg_tf.study.quality import VERDICTS
 from dpg_tf.study.result import Summary

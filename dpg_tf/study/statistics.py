@@ -32,14 +32,19 @@ def condition_means(means: pd.DataFrame, conditions: Sequence[str]) -> pd.DataFr
 
 
 def differences(means: pd.DataFrame, conditions: Sequence[str]) -> pd.DataFrame:
-    """Each later condition minus each earlier one. `p_holm` allows for all rows of the table."""
-    tables = {name: of_condition(means, name) for name in conditions}
-    rows = [
-        (later, earlier, measure, *_difference(first[measure], second[measure]))
-        for earlier, later in combinations(conditions, 2)
-        for first, second in [tables[later].align(tables[earlier])]
-        for measure in means
-    ]
+    """Each later condition minus each earlier one. `p_holm` allows for all rows of the table.
+
+    The test is paired if half of the smaller group or more is in both, and else Welch's.
+    """
+    tables, rows = {name: of_condition(means, name) for name in conditions}, []
+    for earlier, later in combinations(conditions, 2):
+        shared = len(tables[later].index.intersection(tables[earlier].index))
+        is_paired = 2 * shared >= max(min(len(tables[later]), len(tables[earlier])), 1)
+        first, second = tables[later].align(tables[earlier])
+        rows += [
+            (later, earlier, measure, *_difference(first[measure], second[measure], is_paired))
+            for measure in means
+        ]
     table = pd.DataFrame(rows, columns=["condition", "reference", "measure", *_DIFFERENCE])
     ordered = table["p"].astype(float).dropna().sort_values()
     return table.assign(p_holm=(ordered * np.arange(len(ordered), 0, -1)).cummax().clip(upper=1))
@@ -49,11 +54,9 @@ def of_condition(means: pd.DataFrame, condition: str) -> pd.DataFrame:
     return means[means.index.get_level_values(0) == condition].droplevel(0)
 
 
-def _difference(first: pd.Series, second: pd.Series) -> tuple[object, ...]:
-    """Paired if at least half of the smaller group has both values, and else Welch's test."""
-    pairs = (first - second).dropna().to_numpy()
-    if len(pairs) and 2 * len(pairs) >= min(first.count(), second.count()):
-        test, (count, difference, variance) = "paired", _moments(pairs)
+def _difference(first: pd.Series, second: pd.Series, is_paired: bool) -> tuple[object, ...]:
+    if is_paired:
+        test, (count, difference, variance) = "paired", _moments((first - second).to_numpy())
         df = count - 1.0
     else:
         counts, means, variances = _moments(np.column_stack([first, second]))

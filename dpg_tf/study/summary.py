@@ -3,6 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import pandas as pd
 from tqdm import tqdm
 
 from dpg_tf.errors import InputError
+from dpg_tf.prefetch import prefetch
 from dpg_tf.results.origin import scale_of
 from dpg_tf.study import tables
 from dpg_tf.study.baselines import Baselines
@@ -67,12 +69,12 @@ def summarize(
         _refuse_mixed(used)
     conditions = list(plan.log["condition"].unique()) if "condition" in plan.log else [""]
     tally = Tally(chosen, Baselines(baseline, conditions), _groups(conditions))
-    rows = read_sources(results, sources)
-    for place, columns in tqdm(rows, total=len(sources), unit="video", disable=None, delay=2):
-        recording = Recording(sources[place], columns, aus, chosen.min_confidence)
-        plan.check(recording, own := plan.trials.get(place, []))
-        if plan.is_sound:
-            tally.add(place, plan.videos[place], recording, own)
+    with closing(prefetch(read_sources(results, sources))) as rows:
+        for place, columns in tqdm(rows, total=len(sources), unit="video", disable=None, delay=2):
+            recording = Recording(sources[place], columns, aus, chosen.min_confidence)
+            plan.check(recording, own := plan.trials.get(place, []))
+            if plan.is_sound:
+                tally.add(place, plan.videos[place], recording, own)
     plan.raise_faults()
     summary = _summary(plan, tally, used, aus, chosen)
     for note in summary.notes:
