@@ -20,7 +20,8 @@ from dpg_tf.inference.tasks import Task
 from dpg_tf.results.destination import write_result
 from dpg_tf.results.events import DEFAULT_LEVEL
 from dpg_tf.results.options import ColumnOptions
-from dpg_tf.results.side_file import stamp_of
+from dpg_tf.results.origin import origin_of
+from dpg_tf.results.side_file import SideFile, stamp_of
 from dpg_tf.results.write import with_source
 
 if TYPE_CHECKING:  # the command writes its tables without pandas, which is slow to import
@@ -86,6 +87,8 @@ def predict(
     account.report()
     table = pa.Table.from_batches(batches).to_pandas()
     table.attrs = {name: getattr(account, name) for name in ("incomplete", "failed", "still_faces")}
+    settings = {"neutral": _describe_neutral(neutral), "people": people, **columns}
+    table.attrs["origin"] = origin_of(SideFile(pool.stream.model.describe(), settings, []), table)
     return table
 
 

@@ -126,7 +126,9 @@ class Recording:
         values = np.full((len(names), len(rows)), np.inf)
         for own, name in zip(values, names, strict=True):
             for au in name.split("+"):
-                np.minimum(own, columns[f"{au}_r"][rows] if f"{au}_r" in columns else np.nan, own)
+                own[:] = (
+                    np.minimum(own, columns[f"{au}_r"][rows]) if f"{au}_r" in columns else np.nan
+                )
                 if (visible := columns.get(f"visible_{face_part(au)}")) is not None:
                     own[visible[rows] < VISIBLE] = np.nan  # --keep-hidden leaves estimates
         if self._min_confidence and "confidence" in columns:

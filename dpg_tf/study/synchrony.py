@@ -60,11 +60,15 @@ def synchrony(
 def _resampled(face: Face, start: float, steps: int) -> np.ndarray:
     """(AUs, steps), with short gaps filled by straight lines."""
     values = ratio(*binned(face.values, face.times, start, STEP, steps))
-    for own in values if np.isnan(values).any() else ():
-        known, lost = np.flatnonzero(~np.isnan(own)), np.flatnonzero(np.isnan(own))
-        gaps = np.diff(known, prepend=-np.inf, append=np.inf)[np.searchsorted(known, lost)] - 1
-        if len(filled := lost[gaps <= round(LONGEST_FILLED_GAP / STEP)]):
-            own[filled] = np.interp(filled, known, own[known])
+    lost, places = np.isnan(values), np.arange(steps)
+    if lost.any():
+        before = np.maximum.accumulate(np.where(lost, -steps, places), axis=1)
+        after = np.minimum.accumulate(np.where(lost, steps, places)[:, ::-1], axis=1)[:, ::-1]
+        is_short = after - before <= 1 + round(LONGEST_FILLED_GAP / STEP)
+        au, step = np.nonzero(lost & is_short & (before >= 0) & (after < steps))
+        left, right = before[au, step], after[au, step]
+        share = (step - left) / (right - left)
+        values[au, step] = (1 - share) * values[au, left] + share * values[au, right]
     return values
 
 
