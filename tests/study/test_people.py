@@ -105,7 +105,8 @@ def test_quality_gives_each_faces_figures_and_a_verdict(tmp_path):
         quality.loc["good.mp4", ["face_size", "head_turn", "frame_rate"]].tolist(), [150, 7.5, 20]
     )
     assert quality.reasons["far.mp4"] == (
-        "small face (30 pixels wide); head turned by 29 degrees on average; only 5.0 frames a second"
+        "small face (30 pixels wide); head turned by 29 degrees on average; "
+        "only 5.0 frames a second"
     )
 
 

@@ -13,9 +13,8 @@ from tests.study.tables import during, face, log, lose, study, together
 @pytest.mark.parametrize("is_paired", [True, False])
 def test_conditions_are_compared_over_participants_as_scipy_does(is_paired):
     levels = np.random.default_rng(0).uniform(0, 5, (2, 7, 4))  # AUs, people, trials
-    results = study(**{
-        f"p{n}": face(4, AU04=levels[0, n].repeat(20), AU12=levels[1, n].repeat(20)) for n in range(7)
-    })  # fmt: skip
+    frames = levels.repeat(20, axis=2)
+    results = study(**{f"p{n}": face(4, AU04=frames[0, n], AU12=frames[1, n]) for n in range(7)})
     conditions = np.array([list("aaab") if is_paired else ["ab"[n > 3]] * 4 for n in range(7)])
     rows = [(f"p{n}", t, t + 1, f"p{n}", conditions[n, t]) for n in range(7) for t in range(4)]
     summary = summarize(results, log(*rows))
