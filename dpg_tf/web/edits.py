@@ -19,6 +19,8 @@ def add_edit(recording: Recording, fields: dict[str, Any]) -> Edit:
             used = [edit.into or 0 for edit in edits_of(corrections, recording.source)]
             fields = fields | {"into": 1 + max([int(recording.predicted["face_id"].max()), *used])}
         edit = _edit(fields | {"source": recording.source})
+        if edit.start is not None and not recording.has_times:
+            raise InputError("This table has no timestamps, so no stretch of it can be corrected.")
         corrections.edits.append(edit)
         _check(corrections, recording)
     return edit

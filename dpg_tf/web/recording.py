@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from dpg_tf.errors import InputError
+from dpg_tf.faces.frame import ASSUMED_FPS
 from dpg_tf.faces.track import FaceTracker
 from dpg_tf.labels import naming_source
 from dpg_tf.results.corrections import BASELINE, FACE_NAME, Edit, corrections_file_of, resolve_edits
@@ -47,6 +48,9 @@ class Recording:
         self.predicted = rows = rows.sort_values("frame", kind="stable", ignore_index=True)
         self.frames, first, indices = np.unique(rows["frame"], True, True)
         self.times = rows["timestamp"].to_numpy()[first]
+        self.has_times = len(self.times) == 1 or self.times[-1] > self.times[0]
+        if not self.has_times:  # OpenFace gives every photo of a sequence the time 0
+            self.times = (self.frames - self.frames[0]) / ASSUMED_FPS
 
         found = rows["success"].to_numpy() == 1
         with naming_source(corrections_file_of(table)):

@@ -36,7 +36,7 @@ class Study:
         self.by_key = {self.key_of(video): video for video in self.videos}
         for key, path in self.state()["locations"].items():
             if key in self.by_key and not self.by_key[key].is_found:
-                self.by_key[key].path = Path(os.path.normpath(self.folder / path))
+                self.by_key[key].path = (self.folder / path).resolve()
 
     def key_of(self, video: Video) -> str:
         """A name that holds when the study's folder is moved."""
@@ -57,7 +57,7 @@ class Study:
 
     def locate(self, video: Video, answer: str) -> int:
         """Finds a video, and all other missing ones that lie there too. Returns how many."""
-        place = Path(os.path.normpath(self.folder / Path(answer.strip(" \"'")).expanduser()))
+        place = self.folder / Path(answer.strip(" \"'")).expanduser()
         if not place.exists():
             raise InputError(f"{place}: no such file or folder.")
         missing = [other for other in self.videos if not other.is_found]
@@ -76,6 +76,7 @@ class Study:
             amount = "several files" if matches.get(names.get(video, "")) else "nothing"
             raise InputError(f"{place}: holds {amount} named {Path(names.get(video, '')).name}.")
         _check_length(video, found[video])
+        found = {other: path.resolve() for other, path in found.items()}
         with self.changing_state() as state:
             self.labels.move({other.path: path for other, path in found.items()})
             for other, path in found.items():

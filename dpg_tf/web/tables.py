@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from dpg_tf.data.cells import MAX_ROWS
 from dpg_tf.data.header import BOX
 from dpg_tf.errors import InputError
 from dpg_tf.files import sha256
@@ -44,7 +45,12 @@ def load_table(path: Path) -> Table:
 @lru_cache(maxsize=2)
 def _load(path: Path, stamp: str) -> Table:
     checksum, side = sha256(path), side_file_if_any(path)
-    rows = pd.concat(map(_compact, read_rows(path, _is_wanted)), ignore_index=True)
+    chunks = []
+    for chunk in read_rows(path, _is_wanted):
+        chunks.append(_compact(chunk))
+        if sum(map(len, chunks)) > MAX_ROWS:
+            raise InputError(f"{path}: has over {MAX_ROWS:,} rows. Write a table for each video.")
+    rows = pd.concat(chunks, ignore_index=True)
     if "timestamp" not in rows:
         raise InputError(f"{path}: has no timestamps, so it describes no video.")
     sources = rows.pop(SOURCE) if SOURCE in rows else None
@@ -66,12 +72,13 @@ def _is_wanted(name: str) -> bool:
 
 def _compact(rows: pd.DataFrame) -> pd.DataFrame:
     """Landmarks become a box, and measures take half the memory."""
-    x, y = rows.filter(regex=r"^x_\d"), rows.filter(regex=r"^y_\d")
-    rows = rows.drop(columns=[*x, *y])
-    if len(x.columns) and len(y.columns) and BOX[0] not in rows:
+    columns = {name: column for name, column in rows.items() if name[:2] not in ("x_", "y_")}
+    if {"x_0", "y_0"} <= set(rows) and BOX[0] not in rows:
+        x, y = rows.filter(regex="^x_"), rows.filter(regex="^y_")
         left, top = x.min(axis=1), y.min(axis=1)
-        rows[list(BOX)] = np.c_[left, top, x.max(axis=1) - left, y.max(axis=1) - top]
-    return rows.astype({name: np.float32 for name in rows if name.endswith("_r")})
+        columns |= zip(BOX, [left, top, x.max(axis=1) - left, y.max(axis=1) - top], strict=True)
+    columns |= {n: own.to_numpy(np.float32) for n, own in columns.items() if n.endswith("_r")}
+    return pd.DataFrame(columns)
 
 
 def boxes_of(rows: pd.DataFrame, record: InputRecord | None) -> np.ndarray:

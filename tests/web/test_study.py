@@ -11,6 +11,7 @@ import pytest
 
 import dpg_tf
 from dpg_tf.data.table import read_table
+from dpg_tf.results.events import find_events
 from tests import clips
 from tests.web import studies
 from tests.web.conftest import Client
@@ -63,8 +64,6 @@ def test_moments_are_peaks_that_were_not_excluded(client):
 
 
 def test_episodes_are_those_of_the_events_table(client, results):
-    from dpg_tf.results.events import find_events
-
     events = find_events(dpg_tf.read_results(results / "alone.csv"))
     frames = events[["onset_frame", "apex_frame", "offset_frame"]] - 1
     assert client.get("videos/0/episodes")["0"]["AU12"] == frames.to_numpy().tolist() != []
@@ -115,7 +114,8 @@ def test_one_answer_finds_all_moved_videos_and_their_codes_follow(client, result
     assert (
         "holds nothing named alone.mp4" in client.send("videos/0/location", path=str(results)).text
     )
-    assert client.post("videos/0/location", path=f'"{tmp_path}"') == {"found": 2}
+    (tmp_path / "link").symlink_to(tmp_path / "archive")
+    assert client.post("videos/0/location", path=f'"{tmp_path}/link"') == {"found": 2}
     again = Client(results)
     assert picture(again, 1, 30)[0].mean() == pytest.approx(studies.grey(30), abs=1.9)
     assert again.get("videos/1/codes")["0"] == {"AU12": [[3, 3, 2]]}
@@ -146,6 +146,14 @@ def test_an_openface_table_with_landmarks_asks_for_its_video(tmp_path):
     image, boxes = picture(client, 0, 33)
     assert image.mean() == pytest.approx(studies.grey(33), abs=1.9)
     assert boxes == [{"row": 32, "box": [5, 10, 20, 30]}]
+
+
+def test_openfaces_sequences_have_no_times_to_correct_by(tmp_path):
+    studies.rows([0]).assign(timestamp=0).to_csv(tmp_path / "frames.csv", index=False)
+    client = Client(tmp_path)
+    assert client.video(0)["times"][30] == 1
+    refusal = client.send("videos/0/edits", edit={"action": "exclude", "start": 0, "end": 1})
+    assert "no timestamps" in refusal.text
 
 
 def test_a_table_that_holds_no_places_gets_its_box_from_the_picture(tmp_path):

@@ -78,7 +78,8 @@ function codeSample(root, { items, aus, labels }, signal) {
       go(at, au);
       throw error;
     }
-    await showAgreement();
+    // Midway through a frame, the figures would hint at its other AUs.
+    if (level === null || isDone(items[at])) await showAgreement();
   }
 
   function code(au, level) {
@@ -113,7 +114,7 @@ function codeSample(root, { items, aus, labels }, signal) {
     button("Next", () => go(place + 1), "→"),
     button("Undo", undo, "Ctrl+Z"),
   ];
-  const footer = el("p.muted", {}, "Saved in ", el("code", {}, labels), ". ");
+  const footer = el("p.muted", {}, "Saved in ", el("code", { title: labels }, labels.split(/[\\/]/).at(-1)), ". ");
   footer.append(el("a", { href: "#/validate?new" }, "Draw another sample"));
   fill(
     root,

@@ -1,7 +1,7 @@
 // Corrections and codes. Each is saved at once, and leaves the step that undoes it.
 
 import { post } from "../api.js";
-import { ask, el, select, tell } from "../dom.js";
+import { ask, el, fill, select, tell } from "../dom.js";
 import { clock, count, faceLabel } from "../format.js";
 
 export function describeEdit({ action, face_id: id, into, name, start, end }) {
@@ -47,8 +47,12 @@ export class Editor {
     const label = ({ id, name, rows }) => `${faceLabel(id, name)}, ${time(rows[0])}–${time(rows.at(-1))}`;
     const apart = (other) => face.rows.every((row) => recording.rowOf(other, recording.rowIndex[row]) === undefined);
     const options = others.map((other) => [other.id, label(other)]);
-    const choice = select(options, (others.find(apart) ?? others[0]).id, () => {});
-    const question = el("label", {}, "It is the same person as", choice);
+    const portrait = ({ rows }) => el("img", { alt: "", src: `api/${recording.path}/faces/${rows[rows.length >> 1]}?size=340` });
+    const portraits = el("div.portraits");
+    const compare = (id) => recording.missing || fill(portraits, [face, recording.face(Number(id))].map(portrait));
+    const choice = select(options, (others.find(apart) ?? others[0]).id, compare);
+    const question = [portraits, el("label", {}, "It is the same person as", choice)];
+    compare(choice.value);
     if (!(await ask(`Merge face ${face.id}`, question, "Merge"))) return;
     await this.#add({ action: "merge", ...who, into: Number(choice.value) });
   }
