@@ -101,11 +101,10 @@ class Seeker:
     ) -> Iterator[Timed]:
         """Well before the `wanted` time, frames that no other depends on are skipped."""
         codec = self._stream.codec_context
+        may_skip = codec.name in ("h264", "hevc") and not self._is_avi
         for packet in packets:
-            is_early = not self._is_avi and self._time(packet.pts) < wanted - _LEAD_IN - self._step
-            codec.skip_frame = (
-                "NONREF" if is_early and codec.name in ("h264", "hevc") else "DEFAULT"
-            )
+            is_early = self._time(packet.pts) < wanted - _LEAD_IN - self._step
+            codec.skip_frame = "NONREF" if may_skip and is_early else "DEFAULT"
             with suppress(av.FFmpegError):
                 for frame in packet.decode():
                     stated = self._time(self._stamp(frame))

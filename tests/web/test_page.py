@@ -4,7 +4,9 @@ import re
 import shutil
 from threading import Thread
 
+import pandas as pd
 import pytest
+from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 import dpg_tf
@@ -63,7 +65,7 @@ def visit(browser):
         server.task_dispatcher.shutdown()
         server.trigger.pull_trigger(server.close)
         thread.join()
-    assert not errors
+    assert [error.message for error in errors if "Select a stretch" not in error.message] == []
     assert all(url.startswith(tuple(addresses.values())) for url in requested)
 
 
@@ -159,6 +161,8 @@ def test_corrections_reach_the_results_and_the_other_tab(visit, results):
 
 def test_a_dragged_stretch_is_coded_and_undone(visit, results):
     page = visit(results, "video/0")
+    press(page, "x")
+    expect_told(page, "Select a stretch first")
     for seconds, action in [(1.02, page.mouse.down), (2.02, page.mouse.up)]:
         page.mouse.move(*on_timeline(page, seconds))
         action()
@@ -167,6 +171,20 @@ def test_a_dragged_stretch_is_coded_and_undone(visit, results):
     expect(page.locator("[data-au=AU12] .code")).to_have_text("3")
     labels = read_table(results / "review.labels.csv")
     assert labels[["frame", "AU12"]].to_numpy().tolist() == [[frame, 3] for frame in range(16, 32)]
+
+
+def test_photos_are_stepped_through_and_excluded(visit, tmp_path):
+    photos = [tmp_path / f"{number}.png" for number in range(2)]
+    for photo in photos:
+        Image.new("RGB", (128, 96)).save(photo)
+    table = pd.concat(studies.rows([0])[:1].assign(source=photo.name) for photo in photos)
+    studies.write_results(tmp_path / "photos.csv", table, *photos)
+    page = visit(tmp_path / "photos.csv", "video/0")
+    press(page, "ArrowRight")
+    expect(page.locator("#heading h2")).to_have_text("1.png")
+    press(page, "x")
+    expect_told(page, "Excluded face 0")
+    assert dpg_tf.read_results(tmp_path / "photos.csv")["success"].tolist() == [1, 0]
 
 
 def test_a_moment_opens_in_its_video(visit, results):

@@ -32,8 +32,7 @@ async function route() {
 }
 
 addEventListener("hashchange", route);
-addEventListener("unhandledrejection", ({ reason }) => {
-  if (reason.name !== "AbortError") tell(reason.message, true);
-});
+addEventListener("unhandledrejection", ({ reason }) => reason.name === "AbortError" || tell(reason.message, true));
+addEventListener("error", ({ error }) => error && tell(error.message, true));
 document.getElementById("help").onclick = showKeys;
 route();

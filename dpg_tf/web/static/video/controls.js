@@ -35,6 +35,7 @@ export function controls(state, player, timeline, editor) {
   const steps = [named("‹", "Previous frame", () => player.step(-1)), named("›", "Next frame", () => player.step(1))];
   const zoom = [named("−", "Zoom out", () => timeline.zoom(0.5)), named("+", "Zoom in", () => timeline.zoom(2))];
   const undo = button("Undo", () => editor.undo(), "Ctrl+Z");
+  for (const control of [play, ...steps, speed, sound, time, frame, ...zoom]) control.classList.add("timed");
   return el("div.controls", {}, play, steps, speed, sound, time, frame, stretch, el("span.gap"), closeUp, blind, undo, zoom);
 }
 

@@ -109,6 +109,7 @@ export class Editor {
 
   #stretch() {
     const { selection, recording } = this.state;
+    if (!recording.last) return { start: recording.times[0] }; // a photo
     if (!selection) throw new Error("Select a stretch first: drag on the timeline, or press I and O.");
     return { start: recording.times[selection[0]], end: recording.endOf(selection[1]) };
   }

@@ -69,8 +69,8 @@ export function drawValues(context, axis, { top, height }, recording, face, au, 
   // Each column of pixels shows its frames' highest value, and more strongly their lowest.
   const highs = new Float32Array(Math.ceil(axis.width)).fill(-1);
   const lows = new Float32Array(highs.length).fill(MAX_LEVEL);
-  eachRow(axis, recording, face, (row, left, right) => {
-    if (Number.isNaN(values[row]) || isExcluded(row)) return;
+  const isMeasured = (row) => !Number.isNaN(values[row]) && !isExcluded(row);
+  eachRow(axis, recording, face, isMeasured, (row, left, right) => {
     const first = Math.max(Math.round(left - axis.left), 0);
     const stop = Math.min(Math.max(Math.round(right - axis.left), first + 1), highs.length);
     for (let column = first; column < stop; column++) {
@@ -113,21 +113,26 @@ export function extent(axis, recording, first, last) {
   return [left, Math.max(axis.x(recording.endOf(last)) - left, 1)];
 }
 
-function eachRow(axis, recording, face, visit) {
+/** Visits the rows in view that `holds` accepts, with their frames' left and right. */
+function eachRow(axis, recording, face, holds, visit) {
+  const [{ rowIndex, times }, { rows }] = [recording, face];
+  const [origin, scale, duration] = [axis.x(0), axis.scale, recording.duration];
   const stop = recording.placeOf(face, recording.indexAt(axis.end) + 1);
   for (let place = recording.placeOf(face, recording.indexAt(axis.start)); place < stop; place++) {
-    const index = recording.rowIndex[face.rows[place]];
-    visit(face.rows[place], axis.x(recording.times[index]), axis.x(recording.endOf(index)));
+    const row = rows[place];
+    if (!holds(row)) continue;
+    const index = rowIndex[row];
+    visit(row, origin + scale * times[index], origin + scale * (times[index + 1] ?? duration));
   }
 }
 
 /** The left and width of each run of pixels in which a face has rows that `holds` accepts. */
 function spans(axis, recording, face, holds) {
   const runs = [];
-  eachRow(axis, recording, face, (row, left, right) => {
-    if (!holds(row)) return;
-    if (runs.length && left <= runs.at(-1)[1] + 0.5) runs.at(-1)[1] = right;
-    else runs.push([left, right]);
+  let run;
+  eachRow(axis, recording, face, holds, (row, left, right) => {
+    if (run && left <= run[1] + 0.5) run[1] = right;
+    else runs.push((run = [left, right]));
   });
   return runs.map(([left, right]) => [left, Math.max(right - left, 1)]);
 }

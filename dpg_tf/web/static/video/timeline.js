@@ -56,6 +56,7 @@ export class Timeline {
   #draw() {
     const { recording, face, au, pinned, blind, episodes, codes, target, selection } = this.state;
     const { clientWidth, clientHeight } = this.#canvas;
+    if (!clientHeight) return; // a photo has no timeline
     this.#follow(target);
     const content = [recording, face, au, pinned, blind, episodes, codes];
     this.#drawLanes(...content, this.start, this.span, clientWidth, clientHeight);

@@ -47,6 +47,7 @@ export async function videoView({ root, heading, argument, query, signal }) {
   const neighbours = [button("Previous", () => openNeighbour(-1)), button("Next", () => openNeighbour(1))];
   fill(heading, el("h2", { title: recording.name }, recording.name), neighbours, reviewed);
   const screen = el("div.screen", {}, notices(state, player), picture.element);
+  root.classList.toggle("photo", recording.last === 0);
   fill(root, screen, side.element, controls(state, player, timeline, editor), timeline.element, legend());
   bindKeys(videoKeys({ state, player, timeline, editor, panel: side, openNeighbour }), signal);
   onChangeElsewhere((path) => path.startsWith(`${recording.path}/`) && state.reload(), signal);
