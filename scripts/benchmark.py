@@ -12,7 +12,7 @@ from benchmarks.measure import Result
 from dpg_tf.cli.guard import guarded
 from dpg_tf.quiet import load_tensorflow
 
-SUITES = ("video", "study", "head", "serving", "graphs", "data", "training", "tree")
+SUITES = ("video", "review", "study", "head", "serving", "graphs", "data", "training", "tree")
 
 
 def row(result: Result) -> str:

@@ -110,7 +110,9 @@ def _write_hour(path: Path, height: int, keyframes: int) -> Path:
         options = {"preset": "veryfast", "g": str(keyframes), "sc_threshold": "0"}
         stream = container.add_stream("libx264", _FPS, options, width=size[0], height=size[1])
         for face in faces + faces[::-1]:
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(cv2.resize(face, size))))
+            container.mux(
+                stream.encode(av.VideoFrame.from_ndarray(cv2.resize(face, size).astype(np.uint8)))
+            )
         container.mux(stream.encode())
     with av.open(str(clip)) as source, av.open(str(path), "w") as container:
         copy, span = (
