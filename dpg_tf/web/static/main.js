@@ -32,7 +32,10 @@ async function route() {
 }
 
 addEventListener("hashchange", route);
-addEventListener("unhandledrejection", ({ reason }) => reason.name === "AbortError" || tell(reason.message, true));
+addEventListener("unhandledrejection", (event) => {
+  if (event.reason.name === "AbortError") event.preventDefault(); // its view was left
+  else tell(event.reason.message, true);
+});
 addEventListener("error", ({ error }) => error && tell(error.message, true));
 document.getElementById("help").onclick = showKeys;
 route();

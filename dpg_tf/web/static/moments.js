@@ -42,7 +42,7 @@ export async function momentsView({ root, argument, signal }) {
     const unit = aus.find((entry) => entry.au === au);
     aus.forEach((entry, place) => (units.children[place].ariaPressed = entry === unit));
     if (unit) {
-      history.replaceState(null, "", `#/moments/${au}`);
+      if (location.hash.startsWith("#/moments")) history.replaceState(null, "", `#/moments/${au}`);
       fill(title, el("h1", {}, `${au} ${unit.name}`), el("p.muted", {}, unit.look));
     }
     // Tiles that stay keep their pictures. The others stop loading theirs.

@@ -34,9 +34,10 @@ export async function videoView({ root, heading, argument, query, signal }) {
   // The address follows, so that a reload or a copied link comes back to this place.
   let addressing;
   const remember = whenChanged((frame, face, au) => {
-    const address = `#/video/${recording.id}?${new URLSearchParams({ frame, face, au })}`;
+    const [path, place] = [`#/video/${recording.id}`, new URLSearchParams({ frame, face, au })];
+    const isHere = () => !signal.aborted && location.hash.split("?")[0] === path;
     clearTimeout(addressing);
-    addressing = setTimeout(() => signal.aborted || history.replaceState(null, "", address), 300);
+    addressing = setTimeout(() => isHere() && history.replaceState(null, "", `${path}?${place}`), 300);
   });
   state.watch(() => {
     reviewed.ariaPressed = state.recording.reviewed;
