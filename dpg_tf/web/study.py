@@ -1,13 +1,14 @@
 """The study under review, and what review keeps about it: its sample, and where videos went."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from dpg_tf.errors import InputError
-from dpg_tf.faces.decode import PHOTO_SUFFIXES, VIDEO_SUFFIXES, count_frames
+from dpg_tf.faces.decode import PHOTO_SUFFIXES, VIDEO_SUFFIXES, count_frames, is_photo
 from dpg_tf.files import locked, reading_json, visible_files, write_json
 from dpg_tf.study.names import match_videos
 from dpg_tf.web.footage import sequence_photos
@@ -60,23 +61,15 @@ class Study:
         place = self.folder / Path(answer.strip(" \"'")).expanduser()
         if not place.exists():
             raise InputError(f"{place}: no such file or folder.")
-        missing = [other for other in self.videos if not other.is_found]
-        files = visible_files(place) if place.is_dir() else place.parent.iterdir()
-        paths = [place, *(path for path in files if path != place and _is_footage(path))]
-        # A table that names no video stands for the one of its stem.
-        names = {
-            v: str(v.recorded.with_suffix("") if v.recorded == v.table else v.recorded)
-            for v in missing
-        }
-        matches = match_videos(names.values(), [[str(path)] for path in paths])
-        found = {v: paths[own[0]] for v in missing if len(own := matches[names[v]]) == 1}
+        found = _find([other for other in self.videos if not other.is_found], place)
+        taken = {other.path for other in self.videos}
+        found = {other: path for other, path in found.items() if path not in taken}
         if place.is_file():
-            found[video] = place
+            found = {v: path for v, path in found.items() if path != place.resolve()}
+            found[video] = place.resolve()
         if video not in found:
-            amount = "several files" if matches.get(names.get(video, "")) else "nothing"
-            raise InputError(f"{place}: holds {amount} named {Path(names.get(video, '')).name}.")
+            raise InputError(f"{place}: holds no one file that is {video.name}. Name the file.")
         _check_length(video, found[video])
-        found = {other: path.resolve() for other, path in found.items()}
         with self.changing_state() as state:
             self.labels.move({other.path: path for other, path in found.items()})
             for other, path in found.items():
@@ -88,12 +81,24 @@ class Study:
         return (Path(os.path.relpath(path, self.folder)) if same_drive else path).as_posix()
 
 
-def _is_footage(path: Path) -> bool:
-    return path.suffix.lower() in _MEDIA or path.is_dir()
+def _find(videos: list[Video], place: Path) -> dict[Video, Path]:
+    """By name, in a folder at any depth or beside a file. What is in doubt is left out."""
+    near = visible_files(place) if place.is_dir() else place.parent.iterdir()
+    files = [file for file in near if file.suffix.lower() in _MEDIA]
+    paths = [*files, *{file.parent for file in files if is_photo(file)}]
+    # A table that names no video stands for the one of its stem.
+    names = [str(v.table.with_suffix("") if v.recorded == v.table else v.recorded) for v in videos]
+    matches = match_videos(names, [[str(path)] for path in paths])
+    claims = Counter(own[0] for own in matches.values() if len(own) == 1)
+    return {
+        video: paths[own[0]].resolve()
+        for video, name in zip(videos, names, strict=True)
+        if len(own := matches[name]) == 1 and claims[own[0]] == 1
+    }
 
 
 def _check_length(video: Video, path: Path) -> None:
-    if not _is_footage(path):
+    if not (path.is_dir() or path.suffix.lower() in _MEDIA):
         raise InputError(f"{path}: is no video or photo.")
     frames = int(video.open().frames[-1])
     stated = len(sequence_photos(path)) if path.is_dir() else count_frames(path)

@@ -112,7 +112,7 @@ def test_one_answer_finds_all_moved_videos_and_their_codes_follow(client, result
     (tmp_path / "footage").rename(tmp_path / "archive")
     assert "footage" in client.video(0)["missing"]
     assert (
-        "holds nothing named alone.mp4" in client.send("videos/0/location", path=str(results)).text
+        "no one file that is alone.mp4" in client.send("videos/0/location", path=str(results)).text
     )
     (tmp_path / "link").symlink_to(tmp_path / "archive")
     assert client.post("videos/0/location", path=f'"{tmp_path}/link"') == {"found": 2}
@@ -120,6 +120,17 @@ def test_one_answer_finds_all_moved_videos_and_their_codes_follow(client, result
     assert picture(again, 1, 30)[0].mean() == pytest.approx(studies.grey(30), abs=1.9)
     assert again.get("videos/1/codes")["0"] == {"AU12": [[3, 3, 2]]}
     assert Path(read_table(results / "review.labels.csv")["video"][0]).parent.name == "archive"
+
+
+def test_a_moved_video_is_not_taken_for_its_namesake(tmp_path):
+    for name in ("p1", "p2"):
+        studies.write_results(
+            tmp_path / f"{name}.csv", studies.rows(), tmp_path / name / "clip.mp4"
+        )
+    video, client = studies.write_footage(tmp_path / "first/clip.mp4"), Client(tmp_path)
+    assert "Name the file" in client.send("videos/0/location", path="first").text
+    assert client.post("videos/0/location", path=str(video)) == {"found": 1}
+    assert "Name the file" in client.send("videos/1/location", path="first").text
 
 
 def test_one_table_of_several_videos_keeps_their_corrections_apart(tmp_path):
