@@ -13,6 +13,7 @@ def guarded(job: Callable[[], int | None]) -> int:
     """Run `job`, showing the package's log, and return the exit status."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")  # on small crops, more threads only spin
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # or it takes nearly all the memory
     log, handler = logging.getLogger("dpg_tf"), logging.StreamHandler()
     log.setLevel(logging.INFO)

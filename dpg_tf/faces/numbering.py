@@ -34,8 +34,10 @@ class NumberedFrames:
 
     def __iter__(self) -> Iterator[tuple[int, float, av.VideoFrame]]:
         """Where stamps are missing or start over, time runs on."""
-        tick = self._stream.time_base or Fraction(0)
-        step = 1 / (self._stream.guessed_rate or _FALLBACK_RATE)
+        base, rate = self._stream.time_base or Fraction(0), self._stream.guessed_rate
+        rate = rate or _FALLBACK_RATE
+        second = base.denominator * rate.numerator  # in which both are whole: fractions are slow
+        tick, step = int(base * second), int(second / rate)
         number, now, shift = 0, -step, None
         counted_as_lost: set[int] = set()
         for frame in self._frames():
@@ -55,7 +57,7 @@ class NumberedFrames:
                 now = max(now, stamp * tick + shift)
             by_rate = self._packets_lost and self._family not in _INDEXED
             number += max(round((now - before) / step), 1) if by_rate else 1 + len(skipped)
-            yield number, float(now), frame
+            yield number, now / second, frame
 
     def _stamp(self, item: av.Packet | av.VideoFrame) -> int | None:
         return item.dts if self._family == "avi" else item.pts  # AVI has no presentation times
@@ -74,7 +76,7 @@ class NumberedFrames:
         try:
             for packet in self._container.demux():  # of all streams: sound may outlast the video
                 if packet.pts is not None:
-                    end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
+                    end = max(end, (packet.pts + (packet.duration or 0)) * float(packet.time_base))
                 if packet.stream is self._stream and packet.size:
                     if packet.is_corrupt or not self._check.is_sound(packet.pos or 0):
                         self._note(f"the video is damaged or cut short near {end:.1f} s", lost=True)

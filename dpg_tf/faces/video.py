@@ -20,14 +20,16 @@ log = logging.getLogger(__name__)
 
 MAX_VIDEO_PIXELS = 40_000_000  # 8K is 35 million
 
-_THREADED_PIXELS = 1920 * 1088  # up to here one thread keeps ahead of the tracker, at less cost
+_THREADED_PIXELS = 1280 * 720  # up to here one thread keeps ahead of the tracker, at less cost
+_THREADS = 4  # enough for 4K; each holds frames of its own
+_WHOLE_PIXELS = 960 * 540  # up to here, converting it all here costs less than a face's part later
 
 
 def video_frames(path: Path, only: Collection[int] | None) -> Iterator[Frame]:
     last, read = math.inf if only is None else max(only, default=0), 0
     with open_video(path) as (container, stream), path.open("rb") as file:
-        if stream.width * stream.height > _THREADED_PIXELS and not is_single_threaded():
-            stream.thread_type = "AUTO"
+        threaded = stream.width * stream.height > _THREADED_PIXELS and not is_single_threaded()
+        stream.thread_type, stream.thread_count = "AUTO", _THREADS if threaded else 1
         aspect, colours = stream.sample_aspect_ratio, None
         frames = NumberedFrames(container, stream, file)
         for read, (number, timestamp, frame) in enumerate(frames, start=1):
@@ -36,8 +38,9 @@ def video_frames(path: Path, only: Collection[int] | None) -> Iterator[Frame]:
             if only is None or number in only:
                 picture = VideoPicture(frame, orientation, aspect)
                 check_size(path, picture.shape[1], picture.shape[0], MAX_VIDEO_PIXELS)
-                if colours != (colours := (frame.format.name, frame.colorspace)):
-                    _check_colours(path, picture)
+                new_colours = colours != (colours := (frame.format.name, frame.colorspace))
+                if new_colours or frame.width * frame.height <= _WHOLE_PIXELS:
+                    _convert(path, picture)
                 yield Frame(number, timestamp, picture)
             if number >= last:
                 if frames.faults:
@@ -84,7 +87,7 @@ def open_video(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         yield container, stream
 
 
-def _check_colours(path: Path, picture: VideoPicture) -> None:
+def _convert(path: Path, picture: VideoPicture) -> None:
     try:
         np.asarray(picture)
     except av.FFmpegError as error:
