@@ -5,7 +5,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +30,8 @@ class Result:
     ratio: float | None = None
     baseline: str = ""
     peak_mb: float | None = None
+    more_ratios: dict[str, float] = field(default_factory=dict)
+    """By baseline."""
 
 
 def best_seconds(job: Callable[[], object], repeats: int = 3) -> float:
@@ -49,11 +51,14 @@ def seconds(job: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def run_python(*args: str | Path) -> tuple[float, float]:
-    """Seconds and peak megabytes of a new Python process, such as `-m dpg_tf predict ...`."""
+def run_python(*args: str | Path, folder: Path | None = None) -> tuple[float, float]:
+    """Seconds and peak megabytes of a new Python process, such as `-m dpg_tf predict ...`.
+
+    The peak is that of its largest process. It runs in `folder`, and imports from there first.
+    """
     with tempfile.NamedTemporaryFile("r") as report:
         launch = [sys.executable, "-c", _LAUNCHER, report.name, sys.executable, *map(str, args)]
-        done = subprocess.run(launch, capture_output=True, text=True)
+        done = subprocess.run(launch, capture_output=True, text=True, cwd=folder)
         if done.returncode:
             raise RuntimeError(done.stderr)
         elapsed, peak = map(float, report.read().split())

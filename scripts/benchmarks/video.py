@@ -1,60 +1,107 @@
-"""Prediction on video and photos, against a plain Keras ResNet50 in the same run."""
+"""Whole `dpg predict` commands, against decoding alone, a Keras ResNet50 and another checkout.
 
-import statistics
-from collections.abc import Iterator
+Every ratio is one of speeds, so more is faster.
+"""
+
+import os
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from itertools import cycle, islice
 from pathlib import Path
+from typing import NamedTuple
 
 import av
-import cv2
 import numpy as np
-from PIL import Image
+import pandas as pd
 
-import dpg_tf
+from benchmarks.footage import render
 from benchmarks.measure import Result, best_seconds, run_python, seconds
-from dpg_tf.aus import DISFA_AUS
 from dpg_tf.data import SAMPLE
+from dpg_tf.errors import InputError
+from dpg_tf.faces.decode import is_photo, read_frames
+from dpg_tf.inference.sources import find_sources
+
+_HERE = Path(__file__).parents[2]
+_RESNET, _OTHER = "ResNet50", "the other checkout"
+_PUSHES = """
+import itertools, sys, time, numpy, dpg_tf
 from dpg_tf.faces.decode import read_frames
-
-_FPS = 30
-_SHORT = 540  # frames; ten times this is three minutes
-_PHOTOS = 20
-_RESNET = "Keras ResNet50"
-_ONE_IMAGE = f"one image of {_RESNET}"
-
-
-def _portraits() -> list[np.ndarray]:
-    """A rendered subject, forwards and then backwards, so that the loop has no cut."""
-    video = min(SAMPLE.glob("Videos_LeftCamera/*"))
-    images = [frame.image for frame in islice(read_frames(video), _SHORT // 6)]
-    return images + images[::-1]
+stream, times = dpg_tf.Stream(), []
+for frame in itertools.islice(read_frames(sys.argv[1]), 300):
+    start = time.perf_counter()
+    stream.push(frame.image, frame.timestamp)
+    times.append(time.perf_counter() - start)
+numpy.save(sys.argv[2], times)
+"""
 
 
-def _widen(portrait: np.ndarray, width: int, height: int) -> np.ndarray:
-    side = (width - height) // 2
-    square = cv2.resize(portrait, (height, height), interpolation=cv2.INTER_CUBIC)
-    return cv2.copyMakeBorder(square, 0, 0, side, side, cv2.BORDER_REPLICATE)
+class _Command(NamedTuple):
+    seconds: float
+    peak_mb: float
+    frames: int
+    faces: int
 
 
-def _write_clip(path: Path, frames: int, size: tuple[int, int] = (640, 360)) -> Path:
-    """One loop is encoded and its packets are repeated, which is quicker than encoding all."""
-    portraits = _portraits()
-    with av.open(str(path), "w") as container:
-        stream = container.add_stream("libx264", _FPS, options={"preset": "veryfast"})
-        stream.width, stream.height = size
-        packets = []
-        for portrait in portraits:
-            packets += stream.encode(av.VideoFrame.from_ndarray(_widen(portrait, *size), "rgb24"))
-        packets += stream.encode()
-        for start in range(0, frames, len(portraits)):
-            for packet in packets:
-                copy = av.Packet(bytes(packet))
-                copy.stream, copy.time_base = stream, packet.time_base
-                copy.pts, copy.dts = (packet.pts or 0) + start, (packet.dts or 0) + start
-                copy.duration, copy.is_keyframe = 1, packet.is_keyframe
-                container.mux(copy)
-    return path
+def run(work: Path, footage: Sequence[Path] = (), other: Path | None = None) -> Iterator[Result]:
+    """Each of `footage` is a video or a folder. The first video is also drawn on and streamed."""
+    footage, checkouts = [path.resolve() for path in footage], [_HERE, *filter(None, [other])]
+    for path in [*footage, *(checkout / "dpg_tf" for checkout in checkouts)]:
+        if not path.exists():
+            raise InputError(f"{path}: no such file or folder.")
+    footage = footage or render(work)
+    resnet = _resnet_rate()
+    yield Result(f"Keras {_RESNET}, 224 px, batch 16", resnet, "images/s")
+    for checkout in checkouts:  # so that none is timed compiling its modules
+        _predict(checkout, work, min(SAMPLE.glob("Videos_LeftCamera/*")))
+
+    def case(name: str, path: Path, *options: str) -> Result:
+        ours, *others = (_predict(checkout, work, path, *options) for checkout in checkouts)
+        rate = ours.frames / ours.seconds
+        ratios = {"decoding alone": _decoding_seconds(path) / ours.seconds}
+        for theirs in others:
+            ratios[_OTHER] = theirs.seconds / ours.seconds
+            name += f", {ours.faces:,} faces against {theirs.faces:,}"
+        return Result(name, rate, "frames/s", rate / resnet, _RESNET, ours.peak_mb, ratios)
+
+    for path in footage:
+        yield case(path.stem if path.is_file() else path.name, path)
+    for video in [path for path in footage if path.is_file() and not is_photo(path)][:1]:
+        yield case(f"{video.stem} with --overlay", video, "--overlay")
+        ours, *others = (_push_seconds(checkout, work, video) for checkout in checkouts)
+        for name, statistic in ("mean", np.mean), ("95th centile", partial(np.quantile, q=0.95)):
+            push = float(statistic(ours))
+            ratios = {_OTHER: statistic(others[0]) / push} if others else {}
+            case_name = f"Stream.push, {video.stem}, {name}"
+            yield Result(case_name, 1000 * push, "ms", 1 / push / resnet, _RESNET, None, ratios)
+
+
+def _predict(checkout: Path, work: Path, source: Path, *options: str) -> _Command:
+    table = work / f"out-{checkout == _HERE}" / "table.csv"
+    command = "-m", "dpg_tf", "predict", str(source), "-o", str(table), "--overwrite", *options
+    elapsed, peak = run_python(*command, folder=checkout)
+    rows = pd.read_csv(table)
+    frames = rows.filter(["source", "frame"]).drop_duplicates()
+    return _Command(elapsed, peak, len(frames), int(rows["success"].sum()))
+
+
+def _push_seconds(checkout: Path, work: Path, video: Path) -> np.ndarray:
+    run_python("-c", _PUSHES, video, work / "pushes.npy", folder=checkout)
+    return np.load(work / "pushes.npy")
+
+
+def _decoding_seconds(path: Path) -> float:
+    """On all cores. A video's frames are not even converted to RGB."""
+    files = [source.path for source in find_sources([path])]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return seconds(lambda: list(pool.map(_decode, files)))
+
+
+def _decode(path: Path) -> int:
+    if is_photo(path):
+        return sum(1 for _ in read_frames(path))
+    with av.open(str(path)) as container:
+        container.streams.video[0].thread_type = "AUTO"
+        return sum(1 for _ in container.decode(video=0))
 
 
 def _resnet_rate() -> float:
@@ -64,61 +111,3 @@ def _resnet_rate() -> float:
     resnet = keras.applications.ResNet50(weights=None)
     batch = np.random.default_rng(0).random((16, 224, 224, 3), "float32")
     return len(batch) / best_seconds(lambda: resnet.predict_on_batch(batch))
-
-
-def _write_shared_model(folder: Path) -> Path:
-    """The `shared` recipe's architecture; speed does not depend on the weights."""
-    from dpg_tf.models.info import ModelInfo
-    from dpg_tf.models.network import build_network
-    from dpg_tf.models.store import save_model
-    from dpg_tf.training.recipes import RECIPES
-
-    graphs = np.zeros((1, len(DISFA_AUS), len(DISFA_AUS)))
-    info = ModelInfo(DISFA_AUS, RECIPES["shared"].architecture, graphs, np.ones(1))
-    save_model(folder, build_network(info), info)
-    return folder
-
-
-def run(work: Path) -> Iterator[Result]:
-    resnet = _resnet_rate()
-    yield Result(f"{_RESNET}, 224 px, batch 16", resnet, "images/s")
-
-    def command(*args: str | Path) -> tuple[float, float]:
-        return run_python("-m", "dpg_tf", "predict", *args, "-o", work / "out.csv", "--overwrite")
-
-    def rate(case: str, frames: int, elapsed: float, peak: float | None = None) -> Result:
-        return Result(case, frames / elapsed, "frames/s", frames / elapsed / resnet, _RESNET, peak)
-
-    short, long = (_write_clip(work / f"{n}.mp4", n) for n in (_SHORT, 10 * _SHORT))
-    for clip, frames in ((short, _SHORT), (long, 10 * _SHORT)):
-        what = f"640x360, {frames:,} frames"
-        yield rate(f"dpg predict, {what}", frames, *command(clip))
-        yield rate(f"dpg_tf.predict, {what}", frames, seconds(partial(dpg_tf.predict, clip)))
-    large = _write_clip(work / "1080p.mp4", 3 * _SHORT, (1920, 1080))
-    yield rate(f"dpg predict, 1080p, {3 * _SHORT:,} frames", 3 * _SHORT, *command(large))
-    extras = command(short, "--overlay", "--plot", "--events")
-    yield rate(f"dpg predict --overlay --plot --events, {_SHORT} frames", _SHORT, *extras)
-
-    elapsed, peak = command(short, "--model", _write_shared_model(work / "shared"))
-    paper = resnet / len(DISFA_AUS)
-    case = f"dpg predict, `shared` model, {_SHORT} frames"
-    yield Result(
-        case, _SHORT / elapsed, "frames/s", _SHORT / elapsed / paper, "twelve ResNet50", peak
-    )
-
-    images = [_widen(portrait, 640, 360) for portrait in _portraits()]
-    for count in (_PHOTOS, 10 * _PHOTOS):
-        (folder := work / f"photos-{count}").mkdir()
-        for index, image in enumerate(islice(cycle(images), count)):
-            Image.fromarray(image).save(folder / f"{index}.jpg")
-        yield rate(f"dpg predict, {count} photos", count, *command(folder))
-    elapsed, peak = min(command(folder / "0.jpg") for _ in range(3))
-    yield Result("dpg predict, one photo, cold", elapsed, "s", elapsed * resnet, _ONE_IMAGE, peak)
-
-    stream = dpg_tf.Stream()
-    pushes = [seconds(partial(stream.push, image, i / _FPS)) for i, image in enumerate(images)]
-    for name, push in (
-        ("mean", statistics.mean(pushes)),
-        ("95th centile", np.quantile(pushes, 0.95)),
-    ):
-        yield Result(f"Stream.push, {name}", 1000 * push, "ms", push * resnet, _ONE_IMAGE)

@@ -262,7 +262,12 @@ def with_short_groups(stream):
     ],
 )
 @pytest.mark.parametrize("first", [2, 8, 13])
-def test_frames_keep_their_numbers_after_damage(tmp_path, images, name, options, first):
+@pytest.mark.parametrize("threaded", [False, True])
+def test_frames_keep_their_numbers_after_damage(
+    tmp_path, monkeypatch, images, name, options, first, threaded
+):
+    if threaded:  # as a large video is
+        monkeypatch.setattr("dpg_tf.faces.video._THREADED_PIXELS", 0)
     path = write_video(tmp_path / name, images, **options)
     whole, places, data = times(path), packet_places(path), bytearray(path.read_bytes())
     start, stop = places[first][0], places[first + 3][0] - 20
