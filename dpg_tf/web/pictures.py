@@ -7,11 +7,9 @@ _FACE_MARGIN = 1.45  # the crop's side, in face sizes
 
 
 def frame_jpeg(image: np.ndarray, size: int) -> bytes:
-    """At most `size` pixels on the longer side."""
-    if (scale := size / max(image.shape)) < 1:
-        shape = [max(round(side * scale), 1) for side in image.shape[1::-1]]
-        method = cv2.INTER_LINEAR if scale >= 0.5 else cv2.INTER_AREA
-        image = cv2.resize(image, shape, interpolation=method)
+    """About `size` pixels on the longer side. Shrinking by a whole factor is far quicker."""
+    if (factor := min(int(max(image.shape) / size + 0.25), *image.shape[:2])) > 1:
+        image = cv2.resize(image, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_AREA)
     return _jpeg(image)
 
 

@@ -15,7 +15,7 @@ export function controls(state, player, timeline, editor) {
   const play = Object.assign(button("", () => player.toggle()), { className: "primary play", title: "Space" });
   const speed = named("", "Speed", () => changeSpeed(state, player, 1));
   const sound = button("Sound", () => player.change({ muted: !state.muted }));
-  const closeUp = button("Close-up", () => state.update({ closeUp: !state.closeUp }), "Z");
+  const closeUp = button("Close-up", () => player.change({ closeUp: !state.closeUp }), "Z");
   const blind = button("Hide values", () => state.update({ blind: !state.blind }), "H");
   const [time, frame] = [el("b.time"), el("span.frame.muted")];
   const stretch = named("", "Clear the selection (Esc)", () => state.update({ selection: null }));

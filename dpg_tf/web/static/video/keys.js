@@ -58,7 +58,7 @@ export function videoKeys({ state, player, timeline, editor, panel, openNeighbou
       pair(["ArrowUp", "ArrowDown"], "Choose an AU", stepUnit),
       [["T"], "Keep it on the timeline, or not", () => togglePin(state, state.au)],
       [["F"], "Choose the next face", nextFace],
-      [["Z"], "Close-up of the face", () => state.update({ closeUp: !state.closeUp })],
+      [["Z"], "Close-up of the face", () => player.change({ closeUp: !state.closeUp })],
       pair(["-", "+", "="], "Zoom the timeline", (step) => timeline.zoom(2 ** step)),
       [["C"], "Show the corrections or the AUs", panel.toggle],
     ],

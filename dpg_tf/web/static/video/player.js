@@ -5,7 +5,7 @@ import { sleep } from "../dom.js";
 import { clamp } from "../format.js";
 import { Sound } from "./sound.js";
 
-const SHARPEST = 2560; // pixels on the longer side
+const SHARPEST = 4096; // pixels on the longer side
 const now = () => performance.now() / 1000;
 
 export class Player {
@@ -28,7 +28,7 @@ export class Player {
     if (this.#isSeeking) return;
     this.#isSeeking = true;
     for (let shown; shown !== state.target && !state.playing; ) {
-      const frame = await this.#fetch((shown = state.target), SHARPEST);
+      const frame = await this.#fetch((shown = state.target), devicePixelRatio);
       if (!state.playing) this.#show(frame);
     }
     this.#isSeeking = false;
@@ -50,10 +50,10 @@ export class Player {
     return this.state.playing ? this.step(0) : this.play();
   }
 
-  /** Takes up a new speed or sound setting. */
+  /** Takes up a new speed, sound or close-up setting. */
   change(settings) {
     this.state.update(settings);
-    if (this.state.playing) this.seek(this.state.target);
+    this.seek(this.state.target);
   }
 
   /** Plays to the end of the selection or video. Frames are skipped if they come too slowly. */
@@ -67,7 +67,7 @@ export class Player {
     let origin = null; // when the video's time 0 would have been shown
     state.update({ playing: true });
     for (;;) {
-      const frame = await this.#fetch(index, state.closeUp ? SHARPEST : this.stageSize());
+      const frame = await this.#fetch(index, 1);
       if (origin !== null) await sleep(origin + recording.times[index] / speed - now());
       if (run !== this.#run) return;
       if (origin === null) {
@@ -86,8 +86,9 @@ export class Player {
     this.state.playing = false;
   }
 
-  async #fetch(index, size) {
-    const { recording, signal } = this.state;
+  async #fetch(index, pixelRatio) {
+    const { recording, signal, closeUp } = this.state;
+    const size = Math.round(Math.min(closeUp ? SHARPEST : pixelRatio * this.stageSize(), SHARPEST));
     if (recording.missing) return { index, picture: null };
     try {
       const path = `${recording.path}/frames/${recording.frames[index]}?size=${size}`;
