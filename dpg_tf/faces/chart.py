@@ -10,7 +10,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from dpg_tf.faces.mesh import Fit, head_axes
+from dpg_tf.faces.align import crop_face, face_region
+from dpg_tf.faces.mesh import head_axes
 from dpg_tf.faces.picture import Picture
 
 Y, X = np.meshgrid(np.linspace(-85, 85, 48), np.linspace(1.5, 70.5, 24), indexing="ij")
@@ -30,7 +31,8 @@ _ANCHORS = np.array(
 _HAIRLINE = np.array([[10, 109, 67, 103, 54, 21, 162, 127], [10, 338, 297, 332, 284, 251, 389, 356]])
 _HAIR_REACH = np.linspace(0, 0.4, 8)[:, None, None, None]
 _BETWEEN_EYES, _OUTER_EYE_CORNERS = 168, [33, 263]
-_SIZE = 96
+_CROP, _BORDER = 68, 14  # the border takes in the hair
+_SIZE = _CROP + 2 * _BORDER
 _ONE_SIDED = 1 / 3  # at this sine of the turn, the far half no longer counts
 _SHADOW = np.float32(10)  # added before the logarithm, to calm the noise in shadows
 
@@ -42,12 +44,14 @@ class Patch(NamedTuple):
     """(rows, columns): whether each lies within the picture."""
 
 
-def unwrap(image: Picture, fit: Fit) -> tuple[Patch, Patch]:
+def unwrap(image: Picture, mesh: np.ndarray) -> tuple[Patch, Patch]:
     """The face on the chart, and the hair along rays from the hairline."""
-    axes = head_axes(fit.mesh)
-    picture = cv2.GaussianBlur(fit.region.sample(image, _SIZE, oversample=2), (0, 0), 0.6)
-    face = _spline() @ fit.mesh[_ANCHORS[:, :2].T, :2]
-    places = face.reshape(2, *X.shape, 2), _hair_places(fit.mesh, axes[:, 2])
+    axes = head_axes(mesh)
+    region = face_region(mesh)
+    region = region._replace(side=region.side * _SIZE / _CROP)
+    picture = cv2.GaussianBlur(crop_face(image, mesh, _CROP, _BORDER), (0, 0), 0.6)
+    face = _spline() @ mesh[_ANCHORS[:, :2].T, :2]
+    places = face.reshape(2, *X.shape, 2), _hair_places(mesh, axes[:, 2])
     inside = [((p >= 0) & (p < image.shape[1::-1])).all(axis=-1) for p in places]
 
     facing = np.clip(0.5 + np.array([1, -1]) * axes[2, 0] / (2 * _ONE_SIDED), 0.01, 1)
@@ -55,7 +59,7 @@ def unwrap(image: Picture, fit: Fit) -> tuple[Patch, Patch]:
     weights = (weights / weights.sum()).astype(np.float32)
 
     def folded(points: np.ndarray, seen: np.ndarray) -> Patch:
-        moved = fit.region.to_picture(points, _SIZE).astype(np.float32)
+        moved = region.to_picture(points, _SIZE).astype(np.float32)
         first, second = (
             cv2.remap(picture, half, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
             for half in moved

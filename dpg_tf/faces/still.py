@@ -34,14 +34,14 @@ class StillnessTest:
     def is_still(self) -> bool:
         seconds = self._end - self._start
         quiet = self._residuals <= self._views * seconds * _NOISE_PER_SECOND
-        return seconds >= SHORTEST_SECONDS and quiet and not self._has_moved
+        return seconds >= SHORTEST_SECONDS and quiet and not self.has_moved
 
     @property
-    def _has_moved(self) -> bool:
+    def has_moved(self) -> bool:
         return self._changed > max(1, _STRAY_SHARE * self._views)
 
     def update(self, image: Picture, mesh: np.ndarray, timestamp: float) -> None:
-        if self._has_moved:
+        if self.has_moved:
             return
         grey = cv2.cvtColor(crop_face(image, mesh, _SIDE), cv2.COLOR_RGB2GRAY)
         view = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), 1)

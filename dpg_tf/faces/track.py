@@ -1,4 +1,4 @@
-"""Follows faces from frame to frame, and keeps each one's id."""
+"""Follows faces from frame to frame. `faces.people` joins the tracks of one person."""
 
 import math
 from collections.abc import Iterable
@@ -7,10 +7,9 @@ from itertools import count
 
 import numpy as np
 
-from dpg_tf.faces.appearance import Appearance
 from dpg_tf.faces.association import Observation, Track
 from dpg_tf.faces.confirm import CLEAR_LOGIT, confirm, right_way_up
-from dpg_tf.faces.mesh import fit_mesh, same_face
+from dpg_tf.faces.mesh import Fit, fit_mesh, head_pose, same_face
 from dpg_tf.faces.picture import Picture
 from dpg_tf.faces.region import Region
 from dpg_tf.faces.search import FaceSearch
@@ -27,13 +26,16 @@ class Face:
     """From 0, in order of appearance and then from left to right; never given to a second face."""
     confidence: float
     mesh: np.ndarray
-    appearance: Appearance
+    box: tuple[float, float, float, float]
+    """Left, top, width and height of the mesh, in pixels."""
+    yaw: float
 
-    @property
-    def box(self) -> tuple[float, float, float, float]:
-        """Left, top, width and height of the mesh, in pixels."""
-        x, y = self.mesh[:, 0], self.mesh[:, 1]
-        return float(x.min()), float(y.min()), float(np.ptp(x)), float(np.ptp(y))
+    @classmethod
+    def of(cls, face_id: int, fit: Fit) -> "Face":
+        x, y = fit.mesh[:, 0], fit.mesh[:, 1]
+        left, top = x.min(), y.min()
+        box = float(left), float(top), float(x.max() - left), float(y.max() - top)
+        return cls(face_id, fit.confidence, fit.mesh, box, head_pose(fit.mesh)[1])
 
 
 class FaceTracker:
@@ -69,7 +71,7 @@ class FaceTracker:
         faces = []
         for track in self._visible:
             track.near_another = _near_another(seen := track.last, matches.values())
-            faces.append(Face(track.face_id, seen.fit.confidence, seen.fit.mesh, seen.appearance))
+            faces.append(Face.of(track.face_id, seen.fit))
         return faces
 
     def _lost(self, matches: Matches) -> list[Track]:

@@ -1,0 +1,74 @@
+"""Which of the people in a recording are the N that it is said to show.
+
+They are those who are most present. A still face is none of them once any other face has moved.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from dpg_tf.faces.identity import Cluster, TrackRecord
+
+MINOR_SHARE = 0.25
+"""Someone with less than this share of a participant's presence is taken for a passer-by."""
+
+_TAKEOVER = 2  # times the presence of an id's absent holder
+
+
+def choose_participants(
+    clusters: Sequence[Cluster], between: Mapping[Cluster, Mapping[Cluster, float]], count: int
+) -> tuple[list[Cluster], list[Cluster]]:
+    """At the end of a recording: the participants, and the living people who are left out.
+
+    Knowing their number allows looser matches, so a cluster may be joined to a participant.
+    """
+    if any(cluster.has_moved and not cluster.is_still for cluster in clusters):
+        clusters = [cluster for cluster in clusters if not cluster.is_still]
+    ranked = sorted(clusters, key=lambda cluster: -cluster.presence)
+    chosen, left_out = list[Cluster](), list[Cluster]()
+    for rank, cluster in enumerate(ranked):
+        vacant, links = count - len(chosen), between.get(cluster, {})
+        # Two look-alikes are not made one so that a passer-by can have the other's id.
+        substitute = ranked[rank + vacant].presence if rank + vacant < len(ranked) else 0
+        alike = [other for other in chosen if other in links and cluster.may_join(other)]
+        if alike and substitute >= MINOR_SHARE * cluster.presence:
+            min(alike, key=links.__getitem__).join(cluster)
+        else:
+            (chosen if vacant else left_out).append(cluster)
+    return chosen, left_out
+
+
+class LiveParticipants:
+    """Hands out the ids 0 to N-1 frame by frame, from what has been seen so far."""
+
+    def __init__(self, count: int) -> None:
+        self._count = count
+        self.ids: dict[int, int] = {}
+        """By person."""
+        self._presence: dict[int, float] = defaultdict(float)
+        self._anyone_moved = False
+
+    def update(self, tracks: Sequence[TrackRecord], gains: Sequence[float], new: set[int]) -> None:
+        """`gains` are the frame's presence for each track; `new` people may yet prove still."""
+        self._anyone_moved |= any(track.has_moved for track in tracks)
+        waiting = []
+        for track, gain in zip(tracks, gains, strict=True):
+            self._presence[track.person] += gain
+            if track.is_still and self._anyone_moved:
+                self.ids.pop(track.person, None)
+            elif track.person not in self.ids:
+                waiting.append(track)
+        if len(waiting) > self._count - len(self.ids):  # then a portrait must not get in first
+            waiting = [track for track in waiting if track.has_moved or track.person not in new]
+        for track in sorted(waiting, key=lambda track: -self._presence[track.person]):
+            if len(self.ids) == self._count:
+                self._make_room(track.person, {track.person for track in tracks})
+            if len(self.ids) < self._count:
+                self.ids[track.person] = min({*range(self._count)} - {*self.ids.values()})
+
+    def _make_room(self, person: int, present: set[int]) -> None:
+        """Whoever has stayed much longer than an absent holder shows that to be a passer-by."""
+        absent = ((self._presence[holder], holder) for holder in self.ids if holder not in present)
+        presence, holder = min(absent, default=(math.inf, 0))
+        if self._presence[person] > _TAKEOVER * presence:
+            del self.ids[holder]
