@@ -13,15 +13,16 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from dpg_tf.data.cache import code_key, fingerprint
-from dpg_tf.data.footage import coded_frames, stamp
+from dpg_tf.data.footage import all_frames, coded_frames, stamp
 from dpg_tf.faces.align import crop_face
+from dpg_tf.faces.people import LEFT_OUT, PeopleTracker
 from dpg_tf.faces.picture import Picture
 from dpg_tf.faces.track import Face, FaceTracker
 from dpg_tf.files import atomic_file
 
 MESH_SHAPE = (468, 3)
 MESH_BYTES = 4 * 468 * 3
-NO_FACE = -1
+NO_FACE = LEFT_OUT
 
 _RECORD = np.dtype([("frame", "<i8"), ("face_id", "<i8"), ("box", "<f4", 4)])
 _COUNT_BYTES = 8
@@ -35,7 +36,7 @@ class Tracking(NamedTuple):
     """How a video's faces are followed."""
 
     every_frame: bool = False
-    """From frame 1, which gives the ids of `dpg predict`; or else on the coded frames only."""
+    """The whole video, which gives the ids of `dpg predict`; or else on the coded frames only."""
     people: int | None = None
 
 
@@ -86,13 +87,18 @@ class CropEntry:
     def _write(self, file: BinaryIO, frames: np.ndarray, on_frame: Callable[[], object]) -> None:
         records = []
         wanted = set(frames.tolist())
-        for number, image, faces in self._tracked(frames):
+        people = PeopleTracker(self.tracking.people) if self.tracking.every_frame else None
+        tracked = self._all_tracked(frames, people) if people else self._tracked(frames)
+        for number, image, faces in tracked:
             for face in faces if number in wanted else ():
                 records.append((number, face.face_id, face.box))
                 file.write(face.mesh.astype("<f4").tobytes())
                 if self._size:
                     file.write(crop_face(image, face.mesh, self._size, self._border).tobytes())
             on_frame()
+        if people:
+            identities = people.final_identities().of_track
+            records = [(number, identities[track].face_id, box) for number, track, box in records]
         faceless = np.setdiff1d(frames, [number for number, *_ in records]).tolist()
         records += [(number, NO_FACE, (0, 0, 0, 0)) for number in faceless]
         file.seek(len(records) * self.face_bytes)
@@ -104,8 +110,13 @@ class CropEntry:
 
     def _tracked(self, frames: np.ndarray) -> Iterator[tuple[int, Picture, list[Face]]]:
         tracker, clock, previous = FaceTracker(), 0.0, 0.0
-        for frame in coded_frames(self.video, self.frames_to_track(frames)):
+        for frame in coded_frames(self.video, frames):
             clock += min(frame.timestamp - previous, _LONGEST_PAUSE)
             previous = frame.timestamp
-            now = frame.timestamp if self.tracking.every_frame else clock
-            yield frame.number, frame.picture, tracker.update(frame.picture, now)
+            yield frame.number, frame.picture, tracker.update(frame.picture, clock)
+
+    def _all_tracked(
+        self, frames: np.ndarray, people: PeopleTracker
+    ) -> Iterator[tuple[int, Picture, list[Face]]]:
+        for number, timestamp, picture in all_frames(self.video, frames[-1]):
+            yield number, picture, [seen.face for seen in people.update(picture, timestamp)]

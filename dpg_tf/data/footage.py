@@ -1,7 +1,9 @@
 """The pictures that a label table points at: a video, a photo or a folder of numbered frames."""
 
+import logging
 import os
 import re
+import sys
 from bisect import bisect_right
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,7 +14,9 @@ import pandas as pd
 from dpg_tf.data.coded_person import FACE_COLUMNS, check_faces
 from dpg_tf.errors import InputError
 from dpg_tf.faces.decode import count_frames, is_photo, lazy_frames, read_image
-from dpg_tf.faces.frame import ASSUMED_FPS, Frame
+from dpg_tf.faces.frame import ASSUMED_FPS, Frame, IncompleteVideoError
+
+log = logging.getLogger(__name__)
 
 # Decoders disagree about a video's last frame, so labels may run this far past the end.
 _SPARE_FRAMES = 1
@@ -58,6 +62,22 @@ def coded_frames(video: Path, frames: np.ndarray | range) -> Iterator[Frame]:
             yield frame
     if len(beyond := frames[bisect_right(frames, last) :]) > _SPARE_FRAMES:
         raise InputError(f"{video}: ends before frame {beyond[0]}, which is coded.")
+
+
+def all_frames(video: Path, last_coded: int) -> Iterator[Frame]:
+    """To the end, on which the ids of `dpg predict` depend. Damage is no error here."""
+    if video.is_dir():
+        yield from coded_frames(video, range(1, sys.maxsize))
+        return
+    last = 0
+    try:
+        for frame in lazy_frames(video):
+            last = frame.number
+            yield frame
+    except IncompleteVideoError as error:
+        log.warning("%s", error)
+    if last_coded > last + _SPARE_FRAMES:
+        raise InputError(f"{video}: ends before frame {last + 1}, but {last_coded} is coded.")
 
 
 def stamp(video: Path, frames: np.ndarray | None = None) -> list[object]:

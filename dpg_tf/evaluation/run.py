@@ -73,9 +73,9 @@ def _timed_predictions(
 ) -> tuple[np.ndarray, np.ndarray]:
     check_window(window)
 
-    def measure(frames: Iterable[Frame]) -> Iterator[FrameValues]:
+    def measure(frames: Iterable[Frame], people: int | None) -> Iterator[FrameValues]:
         schema = video_schema(runner.info, ColumnOptions())
-        for chunk in Pipeline(runner, schema, keep_hidden, window).run(frames):
+        for chunk in Pipeline(runner, schema, keep_hidden, window, people).run(frames):
             intensities = iter(chunk.intensities)
             for observed in chunk.frames:
                 time = observed.frame.timestamp

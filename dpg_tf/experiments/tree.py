@@ -23,7 +23,8 @@ from dpg_tf.faces.mesh import ibug68
 from dpg_tf.files import atomic_folder, require_vacant, sha256
 from dpg_tf.inference.account import Account
 from dpg_tf.inference.coded import FrameValues, coded_values
-from dpg_tf.inference.observer import Observer, hidden_aus
+from dpg_tf.inference.observer import ObservedFrame, Observer, hidden_aus
+from dpg_tf.inference.spool import spooled
 from dpg_tf.labels import UNNAMED, naming_source
 from dpg_tf.latent_tree import LatentTree
 from dpg_tf.latent_tree.landmarks import TREE_FILE, LandmarkTree
@@ -130,11 +131,15 @@ def _posteriors(
     hidden = np.zeros((len(table), len(model.aus)), bool)
     if model.needs_tracking(table):
 
-        def measure(frames: Iterable[Frame]) -> Iterator[FrameValues]:
-            observer = Observer(lambda image, mesh: ibug68(mesh))
-            for observed in map(observer.observe, frames):
-                marks = zip(observed.faces, hidden_aus(observed.faces, model.aus), strict=True)
-                yield observed, [np.r_[face.encoder_input.ravel(), own] for face, own in marks]
+        def frame_values(observed: ObservedFrame) -> FrameValues:
+            marks = zip(observed.faces, hidden_aus(observed.faces, model.aus), strict=True)
+            vectors = [np.r_[face.encoder_input.ravel(), own] for face, own in marks]
+            return observed.without_likenesses(), vectors
+
+        def measure(frames: Iterable[Frame], people: int | None) -> Iterator[FrameValues]:
+            observer = Observer(lambda image, mesh: ibug68(mesh), people=people)
+            for observed, vectors in spooled(map(frame_values, map(observer.observe, frames))):
+                yield observer.settled(observed), vectors
 
         values = coded_values(table, measure, model.mean_shape.size + len(model.aus))
         points, flags = np.hsplit(values, [model.mean_shape.size])

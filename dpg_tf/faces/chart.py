@@ -28,7 +28,9 @@ _ANCHORS = np.array(
         *((118, 347, 49, -14), (129, 358, 22, 5), (61, 291, 27, 40)),
     ]
 )
-_HAIRLINE = np.array([[10, 109, 67, 103, 54, 21, 162, 127], [10, 338, 297, 332, 284, 251, 389, 356]])
+_HAIRLINE = np.array(
+    [[10, 109, 67, 103, 54, 21, 162, 127], [10, 338, 297, 332, 284, 251, 389, 356]]
+)
 _HAIR_REACH = np.linspace(0, 0.4, 8)[:, None, None, None]
 _BETWEEN_EYES, _OUTER_EYE_CORNERS = 168, [33, 263]
 _CROP, _BORDER = 68, 14  # the border takes in the hair
@@ -52,7 +54,7 @@ def unwrap(image: Picture, mesh: np.ndarray) -> tuple[Patch, Patch]:
     picture = cv2.GaussianBlur(crop_face(image, mesh, _CROP, _BORDER), (0, 0), 0.6)
     face = _spline() @ mesh[_ANCHORS[:, :2].T, :2]
     places = face.reshape(2, *X.shape, 2), _hair_places(mesh, axes[:, 2])
-    inside = [((p >= 0) & (p < image.shape[1::-1])).all(axis=-1) for p in places]
+    inside = [np.asarray(((p >= 0) & (p < image.shape[1::-1])).all(axis=-1)) for p in places]
 
     facing = np.clip(0.5 + np.array([1, -1]) * axes[2, 0] / (2 * _ONE_SIDED), 0.01, 1)
     weights = facing * (inside[0].mean(axis=(1, 2)) ** 8 + 1e-9)

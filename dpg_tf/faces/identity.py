@@ -79,7 +79,9 @@ class Identities:
 
     def recognise(self, views: dict[int, Signature], is_expected: Callable[[int], bool]) -> None:
         """Takes new views of some of the frame's tracks. A looser match does for one expected."""
-        allowance = _PER_TENFOLD * math.log10(max(self._gallery.people - len(self._together), 0) + 1)
+        allowance = _PER_TENFOLD * math.log10(
+            max(self._gallery.people - len(self._together), 0) + 1
+        )
         guesses = []
         for track, view in views.items():
             record = self.tracks[track]
@@ -105,11 +107,15 @@ class Identities:
     def clusters(self) -> list[Cluster]:
         """Single linkage, closest link first, which never joins tracks that were seen together."""
         cluster_of = {
-            track: Cluster({track}, {*r.seen_with}, r.presence, r.presence * r.is_still, r.has_moved)
+            track: Cluster(
+                {track}, {*r.seen_with}, r.presence, r.presence * r.is_still, r.has_moved
+            )
             for track, r in self.tracks.items()
         }
         for distance, *pair in sorted(self._links()):
-            small, large = sorted((cluster_of[track] for track in pair), key=lambda c: len(c.tracks))
+            small, large = sorted(
+                (cluster_of[track] for track in pair), key=lambda c: len(c.tracks)
+            )
             if distance < SAME_PERSON and small.may_join(large):
                 large.join(small)
                 cluster_of |= dict.fromkeys(small.tracks, large)

@@ -13,7 +13,6 @@ import numpy as np
 from dpg_tf.aus import FACE_PARTS
 from dpg_tf.errors import InputError
 from dpg_tf.faces.frame import IncompleteVideoError
-from dpg_tf.faces.mesh import head_pose
 from dpg_tf.inference import progress
 from dpg_tf.inference.pipeline import MeasuredChunk
 from dpg_tf.inference.sources import Source
@@ -114,7 +113,7 @@ def measure_source(
                     for seen in faces:
                         face_id = seen.face.face_id
                         if not counts[face_id][0] % _ROWS_PER_TURN:
-                            turns[face_id] += [1, abs(head_pose(seen.face.mesh)[1])]
+                            turns[face_id] += [1, abs(seen.face.yaw)]
                         counts[face_id] += [1, *seen.hidden]
                         still[face_id] = seen.is_still
                         boxes.add(frame.number, face_id, seen.face.box)

@@ -32,7 +32,8 @@ def estimate_rows(runner: Runner, table: pd.DataFrame, window: int | None = None
         for recording in table.groupby(["subject", "video"], sort=False).indices.values():
             sequences, seen = SequenceRunner(runner, window), recording[found[recording]]
             for rows in np.split(seen, range(_CHUNK, len(seen), _CHUNK)):
-                estimates = sequences.run([Step(0, times[row], inputs[row]) for row in rows])
+                steps = [Step(0, times[row]) for row in rows]
+                estimates = sequences.run(steps, runner.encode(inputs[rows]))
                 intensities[rows] = estimates.intensities
                 if estimates.asymmetries is not None:
                     asymmetries[rows] = estimates.asymmetries

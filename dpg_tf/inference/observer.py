@@ -1,30 +1,36 @@
 """All that prediction takes from a frame's pixels, so that the image can be dropped."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from dpg_tf.aus import FACE_PARTS, face_part
 from dpg_tf.faces.frame import Frame
+from dpg_tf.faces.people import LEFT_OUT, FinalIdentities, Identity, PeopleTracker, TrackedFace
 from dpg_tf.faces.picture import Picture
-from dpg_tf.faces.still import StillnessTest
-from dpg_tf.faces.track import Face, FaceTracker
-from dpg_tf.faces.visibility import VISIBLE, Quality, QualityFilter
-from dpg_tf.inference.sequences import state_survives
+from dpg_tf.faces.signature import Signature
+from dpg_tf.faces.track import Face
+from dpg_tf.faces.visibility import VISIBLE, Quality
 from dpg_tf.results.columns import VISIBILITY_DECIMALS
 from dpg_tf.results.schema import Schema
+
+_NOTHING = np.empty(0)
 
 
 class ObservedFace(NamedTuple):
     face: Face
+    """Its `face_id` is the table's."""
     quality: Quality
     encoder_input: np.ndarray
     cells: np.ndarray | None
     """From `Schema.face_cells`."""
+    track: int
+    person: int
     is_still: bool
-    """As far as the recording has shown so far."""
+    signature: Signature | None
 
     @property
     def hidden(self) -> np.ndarray:
@@ -35,14 +41,34 @@ class ObservedFace(NamedTuple):
     def hidden_parts(self) -> list[str]:
         return [part for part, hidden in zip(FACE_PARTS, self.hidden, strict=True) if hidden]
 
+    def identified(self, identity: Identity) -> "ObservedFace":
+        face = replace(self.face, face_id=identity.face_id)
+        return self._replace(face=face, person=identity.person, is_still=identity.is_still)
+
+    def without_likeness(self) -> "ObservedFace":
+        """With no pixels, mesh or signature, as it may be written to disk."""
+        face = replace(self.face, mesh=_NOTHING)
+        return self._replace(face=face, encoder_input=_NOTHING, signature=None)
+
 
 class ObservedFrame(NamedTuple):
     frame: Frame
     faces: list[ObservedFace]
 
+    def without_picture(self) -> "ObservedFrame":
+        return ObservedFrame(self.frame._replace(picture=_NOTHING), self.faces)
+
+    def without_likenesses(self) -> "ObservedFrame":
+        return self.without_picture()._replace(faces=[f.without_likeness() for f in self.faces])
+
+    def reported(self) -> list[int]:
+        """The positions of the faces that get a row, in order of id."""
+        ids = [seen.face.face_id for seen in self.faces]
+        return sorted((i for i in range(len(ids)) if ids[i] != LEFT_OUT), key=ids.__getitem__)
+
 
 class Observer:
-    """Tracks the faces of one recording, and judges how much of each can be seen.
+    """Follows the people of one recording. Ids are the best guesses so far, until `settled`.
 
     `encoder_input` cuts the model's input from an image and a mesh.
     """
@@ -51,35 +77,32 @@ class Observer:
         self,
         encoder_input: Callable[[Picture, np.ndarray], np.ndarray],
         schema: Schema | None = None,
+        people: int | None = None,
     ) -> None:
-        self._encoder_input, self._schema, self._tracker = encoder_input, schema, FaceTracker()
-        self._filters: dict[int, tuple[QualityFilter, float]] = {}
-        self._stillness: dict[int, StillnessTest] = defaultdict(StillnessTest)
+        self._encoder_input, self._schema = encoder_input, schema
+        self._tracker = PeopleTracker(people)
 
     def observe(self, frame: Frame) -> ObservedFrame:
-        self._filters = {
-            face_id: (quality_filter, last_seen)
-            for face_id, (quality_filter, last_seen) in self._filters.items()
-            if state_survives(frame.timestamp - last_seen)
-        }
         faces = self._tracker.update(frame.picture, frame.timestamp)
-        return ObservedFrame(frame, [self._observe_face(frame, face) for face in faces])
+        return ObservedFrame(frame, [self._observe_face(frame.picture, face) for face in faces])
 
-    def _observe_face(self, frame: Frame, face: Face) -> ObservedFace:
-        image, mesh, now = frame.picture, face.mesh, frame.timestamp
-        known = self._filters.get(face.face_id)
-        quality_filter = known[0] if known else QualityFilter()
-        self._filters[face.face_id] = quality_filter, now
-        visibility, confidence = quality_filter.update(image, mesh, now)
+    @cached_property
+    def final(self) -> FinalIdentities:
+        """Ask for it only after the last frame."""
+        return self._tracker.final_identities()
+
+    def settled(self, observed: ObservedFrame) -> ObservedFrame:
+        """An earlier frame with the ids that the whole recording gives."""
+        of_track = self.final.of_track
+        return observed._replace(faces=[f.identified(of_track[f.track]) for f in observed.faces])
+
+    def _observe_face(self, image: Picture, tracked: TrackedFace) -> ObservedFace:
+        face, (visibility, confidence), (face_id, person, is_still), signature = tracked
         # Rounded first, so that the table's cells agree with what is left empty.
         quality = Quality(np.asarray(visibility, float).round(VISIBILITY_DECIMALS), confidence)
-        stillness = self._stillness[face.face_id]
-        if (quality.visibility >= VISIBLE).all():  # a passer-by would make a portrait change
-            stillness.update(image, mesh, now)
         cells = self._schema.face_cells(image, face, quality) if self._schema else None
-        return ObservedFace(
-            face, quality, self._encoder_input(image, mesh), cells, stillness.is_still
-        )
+        crop, named = self._encoder_input(image, face.mesh), replace(face, face_id=face_id)
+        return ObservedFace(named, quality, crop, cells, face.face_id, person, is_still, signature)
 
 
 def hidden_aus(faces: Sequence[ObservedFace], aus: Sequence[str]) -> np.ndarray:

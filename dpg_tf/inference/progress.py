@@ -54,17 +54,25 @@ def over_frames(
     stream: Stream, source: Source, keep_images: bool = False
 ) -> Generator[MeasuredChunk, None, None]:
     size, (check, bars) = 1 if keep_images or source.is_live else CHUNK, _watch.get()
+
+    def count(frames: int) -> None:
+        check()
+        if bar is not None:
+            bar.update(frames)
+
     with (
         _frame_bar(source) if bars and not source.is_photo else nullcontext() as bar,
-        closing(stream.run(source, keep_images, size)) as chunks,
+        closing(stream.run(source, keep_images, size, count)) as chunks,
         _stop_request(source) as stop,
     ):
         if bar is not None and not bar.disable:
             bar.total = source.stated_frames()
-        for chunk in chunks:
-            check()
-            if bar is not None:
-                bar.update(len(chunk.frames))
+        reads_twice = keep_images and not source.is_live
+        for index, chunk in enumerate(chunks):
+            if reads_twice and bar is not None and not index:
+                bar.set_postfix_str("overlay")
+                bar.reset()
+            count(len(chunk.frames) if reads_twice else 0)
             yield chunk
             if stop.is_set():
                 break

@@ -47,9 +47,8 @@ def check_window(window: int | None) -> None:
 class Step(NamedTuple):
     """One face in one frame."""
 
-    face_id: int
+    track: int
     timestamp: float
-    encoder_input: np.ndarray
     offset: np.ndarray | None = None
     """From `Runner.calibrate`, if the face has a neutral one."""
 
@@ -73,12 +72,11 @@ class SequenceRunner:
         self._runner, self._window = runner, window
         self._sequences: dict[int, _FaceSequence] = {}
 
-    def run(self, steps: Sequence[Step]) -> Estimates:
-        """The estimates for the next steps, which come in order of time."""
+    def run(self, steps: Sequence[Step], features: np.ndarray) -> Estimates:
+        """The estimates for the next steps, which come in order of time, from their features."""
         info, rows_of = self._runner.info, defaultdict(list)
         for row, step in enumerate(steps):
             rows_of[self._sequence_of(step)].append(row)
-        features = self._runner.encode(np.array([step.encoder_input for step in steps]))
         intensities = np.empty((len(steps), len(info.aus)), np.float32)
         for sequence, rows in rows_of.items():
             if sequence.offset is not None:
@@ -89,14 +87,14 @@ class SequenceRunner:
 
     def _sequence_of(self, step: Step) -> _FaceSequence:
         self._sequences = {
-            face_id: sequence
-            for face_id, sequence in self._sequences.items()
+            track: sequence
+            for track, sequence in self._sequences.items()
             if state_survives(step.timestamp - sequence.last_seen)
         }
-        sequence = self._sequences.get(step.face_id)
+        sequence = self._sequences.get(step.track)
         if not sequence or sequence.offset is not step.offset or sequence.length == self._window:
             sequence = _FaceSequence(self._runner.initial_state(), step.offset, step.timestamp)
-            self._sequences[step.face_id] = sequence
+            self._sequences[step.track] = sequence
         sequence.last_seen = step.timestamp
         sequence.length += 1
         return sequence

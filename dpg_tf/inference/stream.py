@@ -1,8 +1,9 @@
 """`dpg_tf.Stream`: a model and its options, applied to one recording after another."""
 
+import logging
 import math
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
 from pathlib import Path
 
@@ -12,12 +13,20 @@ from dpg_tf.errors import InputError
 from dpg_tf.faces.decode import read_image
 from dpg_tf.faces.frame import Frame
 from dpg_tf.inference.model import Model
-from dpg_tf.inference.neutral import Calibration, Neutral, frame_neutrals, photo_neutral
-from dpg_tf.inference.observer import ObservedFrame, Observer
-from dpg_tf.inference.pipeline import CHUNK, MeasuredChunk, Pipeline
+from dpg_tf.inference.neutral import (
+    Calibration,
+    FrameCalibration,
+    Neutral,
+    PhotoCalibration,
+    photo_neutral,
+)
+from dpg_tf.inference.pipeline import CHUNK, FRAMES_AHEAD, MeasuredChunk, Pipeline
 from dpg_tf.inference.sources import Source
+from dpg_tf.prefetch import prefetch
 from dpg_tf.results.columns import video_schema
 from dpg_tf.results.options import ColumnOptions
+
+log = logging.getLogger(__name__)
 
 MAX_PEOPLE = 100
 
@@ -49,17 +58,17 @@ class Stream:
         self._neutral_frame = int(neutral) if isinstance(neutral, int | np.integer) else None
         if self._neutral_frame is not None and self._neutral_frame < 1:
             raise InputError(f"`neutral` frames count from 1. Received {neutral}.")
-        self._neutral_photo = []
+        self._neutral_photo = None
         if isinstance(neutral, str | Path | np.ndarray):
             name = "`neutral`" if isinstance(neutral, np.ndarray) else str(neutral)
             image = neutral if isinstance(neutral, np.ndarray) else read_image(neutral)
             _check_image(image)
-            self._neutral_photo = [photo_neutral(self.model.runner, image, name)]
+            self._neutral_photo = photo_neutral(self.model.runner, image, name)
         self.reset()
 
     def reset(self) -> None:
         """Forget all faces, for a new recording."""
-        self._pipeline = self._new_pipeline("the stream")
+        self._pipeline = self._new_pipeline("the stream", is_file=False)
         self._frames, self._latest, self._start = 0, -math.inf, 0.0
 
     def push(self, image: np.ndarray, timestamp: float | None = None) -> list[dict[str, float]]:
@@ -80,47 +89,61 @@ class Stream:
             )
         self._frames, self._latest = self._frames + 1, timestamp
         observed = self._pipeline.observer.observe(Frame(self._frames, timestamp, image))
-        if self._frames == self._neutral_frame:
-            neutrals = frame_neutrals(self.model.runner, observed, "the stream")
-            self._pipeline.calibration = Calibration(neutrals, "the stream") if neutrals else None
         return [
             {name: math.nan if cell is None else cell for name, cell in row.items()}
             for row in self._pipeline.measure([observed]).rows.to_pylist()
         ]
 
     def run(
-        self, source: Source, keep_images: bool = False, chunk: int = CHUNK
+        self,
+        source: Source,
+        keep_images: bool = False,
+        chunk: int = CHUNK,
+        on_frames: Callable[[int], object] = lambda count: None,
     ) -> Generator[MeasuredChunk, None, None]:
-        """The rows that pushing each frame would give, in chunks of about `chunk`."""
-        pipeline = self._new_pipeline(source.name)
-        if number := self._neutral_frame:
-            observed = self._seek(source, number)
-            if not (neutrals := frame_neutrals(self.model.runner, observed, source.name)):
-                lack = "no face that is wholly visible" if observed.faces else "no face"
-                raise InputError(f"{source.name}: the neutral frame {number} shows {lack}.")
-            pipeline.calibration = Calibration(neutrals, source.name)
-        with closing(source.frames()) as frames:
-            yield from pipeline.run(frames, chunk, keep_images)
+        """A recording's rows, in chunks of about `chunk`.
 
-    def _new_pipeline(self, name: str) -> Pipeline:
-        pipeline = Pipeline(self.model.runner, self.schema, self.options.keep_hidden)
-        if self._neutral_photo:
-            pipeline.calibration = Calibration(self._neutral_photo, name)
-        return pipeline
-
-    def _seek(self, source: Source, number: int) -> ObservedFrame:
-        """Tracks up to a frame, so that its faces have the ids that they will have in the run."""
-        if source.is_live or source.is_single_photo():
+        A camera gives the rows that pushing its frames would. A file's rows come after its last
+        frame, since ids are decided from all of it; `on_frames` hears of the frames meanwhile.
+        """
+        if self._neutral_frame and (source.is_live or source.is_single_photo()):
             raise InputError(f"{source.name}: is no recorded video; give a neutral photo.")
-        observer = Observer(self.model.info.encoder.face_input)
+        pipeline = self._new_pipeline(source.name, is_file=not source.is_live)
         with closing(source.frames()) as frames:
-            for frame in frames:
-                if frame.number > number:
-                    raise InputError(f"{source.name}: the neutral frame {number} is damaged.")
-                observed = observer.observe(frame)
-                if frame.number == number:
-                    return observed
-        raise InputError(f"{source.name}: ends before the neutral frame {number}.")
+            if source.is_live:
+                with closing(pipeline.observed(frames, chunk, keep_images)) as chunks:
+                    for observed in chunks:
+                        on_frames(len(observed))
+                        yield pipeline.measure(observed)
+            else:
+                with closing(pipeline.run(frames, chunk, on_frames)) as measured:
+                    yield from _with_pictures(measured, source) if keep_images else measured
+                if count := pipeline.observer.final.overlooked:
+                    log.warning(
+                        "warning: %s: --people %d leaves out %s in view for long. Check with "
+                        "--overlay that no participant went unrecognised.",
+                        *(source.name, self.people),
+                        "a face that is" if count == 1 else f"{count} faces that are",
+                    )
+
+    def _new_pipeline(self, name: str, is_file: bool) -> Pipeline:
+        runner, keep_hidden = self.model.runner, self.options.keep_hidden
+        calibration: Calibration | None = None
+        if self._neutral_photo:
+            calibration = PhotoCalibration(self._neutral_photo, name)
+        elif self._neutral_frame:
+            calibration = FrameCalibration(runner, self._neutral_frame, name, required=is_file)
+        return Pipeline(runner, self.schema, keep_hidden, None, self.people, calibration)
+
+
+def _with_pictures(
+    chunks: Iterable[MeasuredChunk], source: Source
+) -> Generator[MeasuredChunk, None, None]:
+    """Decodes the file a second time."""
+    with closing(source.frames()) as again, closing(prefetch(again, FRAMES_AHEAD)) as frames:
+        for chunk in chunks:
+            pairs = zip(chunk.frames, frames, strict=False)
+            yield chunk._replace(frames=[old._replace(frame=frame) for old, frame in pairs])
 
 
 def _checked_people(people: int) -> int:

@@ -128,7 +128,7 @@ def test_a_neutral_photo_calibrates_its_person_and_no_bystander(model, caplog):
 def test_a_neutral_photo_finds_its_person_in_a_group_and_after_a_long_gap(model):
     images = [pair(0), pair(1), *[scene()] * 110, pair(2)]
     seen = pushed(model, images, neutral=person(5)[0]).query("success == 1")
-    assert dict(zip(seen.face_id, seen.calibrated, strict=True)) == {0: 0, 1: 1, 2: 0, 3: 1}
+    assert seen.face_id.tolist() == seen.calibrated.tolist() == [0, 1] * 3
 
 
 def test_a_neutral_frame_calibrates_each_person_on_their_own_face(model, tmp_path):
