@@ -1,6 +1,6 @@
-"""An appearance descriptor, good enough to notice that a track has passed to someone else.
+"""A quick appearance descriptor, to notice in each frame that a track may have changed hands.
 
-This is no face recognition: appearances compare only within one scene and at a similar pose.
+Appearances compare only within one scene and at a similar pose. `faces.signature` is the surer.
 """
 
 import math
@@ -15,6 +15,8 @@ from dpg_tf.faces.picture import Picture
 SAME_APPEARANCE = 0.2
 """An `appearance_distance` that one rendered face stays below, and two rendered people exceed."""
 
+SNAPSHOT_SIZE = 96
+
 _BLUR_SIZE = 32
 _MIN_CONTRAST = 0.05
 _BETWEEN_EYES = 168
@@ -27,6 +29,8 @@ class Appearance(NamedTuple):
     colours: np.ndarray
     """Log colours under the mesh and in the hair; the mesh takes out most pose and expression."""
     contrast: float
+    snapshot: np.ndarray
+    """The picture of the fit's region that they come from."""
 
 
 def appearance_of(image: Picture, fit: Fit) -> Appearance:
@@ -34,12 +38,13 @@ def appearance_of(image: Picture, fit: Fit) -> Appearance:
     hairline = points[_HAIRLINE]
     hair = hairline + _HAIR_REACH * (hairline - points[_BETWEEN_EYES])
     places = fit.region.to_picture(np.concatenate([points[::2], *hair]), _BLUR_SIZE)
-    blurred = fit.region.sample(image, _BLUR_SIZE, oversample=3)
+    snapshot = fit.region.sample(image, SNAPSHOT_SIZE)
+    blurred = cv2.resize(snapshot, (_BLUR_SIZE, _BLUR_SIZE), interpolation=cv2.INTER_AREA)
     colours = cv2.remap(
         blurred, places[None].astype(np.float32), None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
     )
     logs = np.log(colours.ravel() + _SHADOW)
-    return Appearance(logs, max(_median_deviation(logs), _MIN_CONTRAST))
+    return Appearance(logs, max(_median_deviation(logs), _MIN_CONTRAST), snapshot)
 
 
 def appearance_distance(first: Appearance, second: Appearance) -> float:

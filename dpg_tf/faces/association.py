@@ -3,11 +3,21 @@
 import math
 from collections import deque
 from dataclasses import dataclass
+from functools import cached_property
 
-from dpg_tf.faces.appearance import SAME_APPEARANCE, Appearance, appearance_distance, appearance_of
+import numpy as np
+
+from dpg_tf.faces.appearance import (
+    SAME_APPEARANCE,
+    SNAPSHOT_SIZE,
+    Appearance,
+    appearance_distance,
+    appearance_of,
+)
 from dpg_tf.faces.mesh import Fit, same_face
 from dpg_tf.faces.picture import Picture
 from dpg_tf.faces.region import Region
+from dpg_tf.faces.signature import LIKELY_SAME_PERSON, Signature, distances, signature_of
 
 _MAX_AGE = 2.0  # seconds that a lost face may take to come back under its id
 _MAX_AGE_OCCLUDED = 5.0  # the same, if it was lost beside another face and may be behind it
@@ -33,6 +43,14 @@ class Observation:
     @property
     def position(self) -> complex:
         return complex(self.region.x, self.region.y)
+
+    @cached_property
+    def signature(self) -> Signature:
+        """From the snapshot, since it is seldom needed, and then the frame may be gone."""
+        mesh = self.fit.mesh
+        depths = mesh[:, 2] * SNAPSHOT_SIZE / self.region.side
+        moved = np.c_[self.region.to_picture(mesh[:, :2], SNAPSHOT_SIZE), depths]
+        return signature_of(self.appearance.snapshot, moved)
 
 
 class Track:
@@ -66,14 +84,21 @@ class Track:
         if distance > SAME_APPEARANCE:
             past = (appearance_distance(seen.appearance, old.appearance) for old in self._gallery)
             distance = min(distance, *past)
-        if distance > limit and same_face(seen.region, self.last.region):
+        if distance > SAME_APPEARANCE and same_face(seen.region, self.last.region):
             # The mesh can jump, as on beards, so compare the same pixels under the old mesh too.
             unmoved = appearance_of(image, self.last.fit)
-            distance = appearance_distance(unmoved, self.last.appearance)
-        if distance > limit:
+            distance = min(distance, appearance_distance(unmoved, self.last.appearance))
+        if distance > limit or (distance > SAME_APPEARANCE and not self._recognises(seen)):
             return math.inf
         expected = self.last.position + self._velocity * (seen.timestamp - self.last.timestamp)
         return distance / SAME_APPEARANCE + abs(seen.position - expected) / self.last.region.side
+
+    def _recognises(self, seen: Observation) -> bool:
+        """Tells a sudden change of expression from a cut to a look-alike."""
+        past = (self.last, *reversed(self._gallery))
+        return any(
+            distances(seen.signature, [old.signature])[0] < LIKELY_SAME_PERSON for old in past
+        )
 
     def update(self, seen: Observation) -> None:
         self._steps += 1

@@ -5,13 +5,12 @@ guess so far. At its end, all tracks are clustered afresh, with what was seen la
 """
 
 import math
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
 from dpg_tf.faces.gallery import Gallery
-from dpg_tf.faces.signature import LIKELY_SAME_PERSON, SAME_PERSON, SAME_VIEW, Signature
+from dpg_tf.faces.signature import POSSIBLY_SAME_PERSON, SAME_PERSON, SAME_VIEW, Signature
 
 _LINKS_PER_VIEW = 3
 # Among ten times as many people, chance resemblances are ten times as frequent. For rendered
@@ -87,9 +86,11 @@ class Identities:
             record = self.tracks[track]
             nearest = self._gallery.nearest(view, without={track, *record.seen_with})
             for other, distance in islice(nearest.items(), _LINKS_PER_VIEW):
-                if (distance := distance + allowance) < record.links.get(other, LIKELY_SAME_PERSON):
+                if (distance := distance + allowance) < record.links.get(
+                    other, POSSIBLY_SAME_PERSON
+                ):
                     record.links[other] = distance
-                if distance < LIKELY_SAME_PERSON and record.person == track:
+                if distance < POSSIBLY_SAME_PERSON and record.person == track:
                     guesses.append((distance, track, self.tracks[other].person))
         for distance, track, person in sorted(guesses):
             record = self.tracks[track]
@@ -123,14 +124,11 @@ class Identities:
                     large.still_presence = 0  # a portrait looks the same each time
         return list(dict.fromkeys(cluster_of.values()))
 
-    def distances_between(self, clusters: Sequence[Cluster]) -> dict[Cluster, dict[Cluster, float]]:
-        """For the pairs that have a link."""
+    def links_between(self, clusters: Sequence[Cluster]) -> list[tuple[Cluster, Cluster]]:
+        """The pairs that may be one person after all, the likeliest first."""
         cluster_of = {track: cluster for cluster in clusters for track in cluster.tracks}
-        between: dict[Cluster, dict[Cluster, float]] = defaultdict(dict)
-        for distance, track, other in sorted(self._links(), reverse=True):
-            first, second = cluster_of[track], cluster_of[other]
-            between[first][second] = between[second][first] = distance
-        return between
+        pairs = ((cluster_of[one], cluster_of[other]) for _, one, other in sorted(self._links()))
+        return [pair for pair in dict.fromkeys(pairs) if pair[0] is not pair[1]]
 
     def _links(self) -> Iterable[tuple[float, int, int]]:
         for track, record in self.tracks.items():

@@ -5,7 +5,7 @@ They are those who are most present. A still face is none of them once any other
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from dpg_tf.faces.identity import Cluster, TrackRecord
 
@@ -16,26 +16,31 @@ _TAKEOVER = 2  # times the presence of an id's absent holder
 
 
 def choose_participants(
-    clusters: Sequence[Cluster], between: Mapping[Cluster, Mapping[Cluster, float]], count: int
+    clusters: Sequence[Cluster], links: Sequence[tuple[Cluster, Cluster]], count: int
 ) -> tuple[list[Cluster], list[Cluster]]:
     """At the end of a recording: the participants, and the living people who are left out.
 
-    Knowing their number allows looser matches, so a cluster may be joined to a participant.
+    Knowing their number allows looser matches, so `links` may join others to a participant.
     """
     if any(cluster.has_moved and not cluster.is_still for cluster in clusters):
         clusters = [cluster for cluster in clusters if not cluster.is_still]
     ranked = sorted(clusters, key=lambda cluster: -cluster.presence)
-    chosen, left_out = list[Cluster](), list[Cluster]()
-    for rank, cluster in enumerate(ranked):
-        vacant, links = count - len(chosen), between.get(cluster, {})
-        # Two look-alikes are not made one so that a passer-by can have the other's id.
-        substitute = ranked[rank + vacant].presence if rank + vacant < len(ranked) else 0
-        alike = [other for other in chosen if other in links and cluster.may_join(other)]
-        if alike and substitute >= MINOR_SHARE * cluster.presence:
-            min(alike, key=links.__getitem__).join(cluster)
-        else:
-            (chosen if vacant else left_out).append(cluster)
-    return chosen, left_out
+    chosen, others = ranked[:count], dict.fromkeys(ranked[count:])
+    for pair in links:
+        kept, joined = sorted(pair, key=lambda cluster: (cluster not in chosen, -cluster.presence))
+        if not (others and kept in chosen and kept.may_join(joined)):
+            continue
+        if joined in chosen:
+            # Two look-alikes are not made one so that a passer-by can have the other's id.
+            if (substitute := next(iter(others))).presence < MINOR_SHARE * joined.presence:
+                continue
+            chosen[chosen.index(joined)] = substitute
+            del others[substitute]
+            kept.join(joined)
+        elif joined in others:
+            del others[joined]
+            kept.join(joined)
+    return chosen, list(others)
 
 
 class LiveParticipants:

@@ -89,8 +89,8 @@ class PeopleTracker:
         chosen = clusters = self._identities.clusters()
         overlooked = 0
         if self._people:
-            between = self._identities.distances_between(clusters)
-            chosen, others = choose_participants(clusters, between, self._people)
+            links = self._identities.links_between(clusters)
+            chosen, others = choose_participants(clusters, links, self._people)
             least = min((cluster.presence for cluster in chosen), default=0)
             overlooked = sum(other.presence >= MINOR_SHARE * least for other in others)
         of_track = dict.fromkeys(self._identities.tracks, Identity(LEFT_OUT, LEFT_OUT, False))

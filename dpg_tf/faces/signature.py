@@ -20,7 +20,9 @@ SAME_VIEW = 0.4
 """A distance below which two views hardly differ."""
 SAME_PERSON = 0.95
 """A distance that 1 in 2,000 pairs of look-alikes fall below."""
-LIKELY_SAME_PERSON = 1.2
+LIKELY_SAME_PERSON = 1.1
+"""The same for 1 in 100."""
+POSSIBLY_SAME_PERSON = 1.2
 """The same for 1 in 25."""
 
 _CELLS = np.s_[1::2, 1::2]
@@ -61,7 +63,7 @@ class Signature(NamedTuple):
     """Radians to either side."""
 
 
-def signature_of(image: Picture, mesh: np.ndarray, hidden: np.ndarray) -> Signature:
+def signature_of(image: Picture, mesh: np.ndarray, hidden: np.ndarray | None = None) -> Signature:
     """`hidden` says for each of `aus.FACE_PARTS` whether it cannot be seen."""
     face, hair = unwrap(image, mesh)
     grey = face.logs @ np.full(3, 1 / 3, np.float32)
@@ -72,7 +74,8 @@ def signature_of(image: Picture, mesh: np.ndarray, hidden: np.ndarray) -> Signat
     colours = _blur(np.diff(face.logs), 1.2)[_CELLS] - np.diff(skin)
     grey_caution = np.interp(colours[_FACE].std(axis=0).mean(), [0, _COLOURFUL], [_WHEN_GREY, 1])
     energy = (texture[_ABOVE_MOUTH] ** 2).sum(axis=1).mean()
-    caution = grey_caution * max(1, _DETAILED / (energy + 1e-6), *_WHEN_HIDDEN[hidden])
+    covers = [] if hidden is None else _WHEN_HIDDEN[hidden]
+    caution = grey_caution * max(1, _DETAILED / (energy + 1e-6), *covers)
     texture[~face.inside[_CELLS]] = colours[~face.inside[_CELLS]] = hair.logs[~hair.inside] = np.nan
     return Signature(
         texture[_ABOVE_MOUTH],
