@@ -64,7 +64,6 @@ class Track:
         self._gallery = deque([first], maxlen=_GALLERY_SIZE)  # other poses, for when it comes back
         self._velocity = 0j
         self._steps = 0
-        self._usual_distance = SAME_APPEARANCE  # between frames, from noise and movement
 
     def expired(self, timestamp: float) -> bool:
         limit = _MAX_AGE_OCCLUDED if self.near_another else _MAX_AGE
@@ -79,7 +78,6 @@ class Track:
         """How badly an observation fits in appearance and motion; infinite for someone else."""
         if not self.within_gate(seen):
             return math.inf
-        limit = SAME_APPEARANCE + self._usual_distance
         distance = appearance_distance(seen.appearance, self.last.appearance)
         if distance > SAME_APPEARANCE:
             past = (appearance_distance(seen.appearance, old.appearance) for old in self._gallery)
@@ -88,7 +86,7 @@ class Track:
             # The mesh can jump, as on beards, so compare the same pixels under the old mesh too.
             unmoved = appearance_of(image, self.last.fit)
             distance = min(distance, appearance_distance(unmoved, self.last.appearance))
-        if distance > limit or (distance > SAME_APPEARANCE and not self._recognises(seen)):
+        if distance > SAME_APPEARANCE and not self._recognises(seen):
             return math.inf
         expected = self.last.position + self._velocity * (seen.timestamp - self.last.timestamp)
         return distance / SAME_APPEARANCE + abs(seen.position - expected) / self.last.region.side
@@ -103,8 +101,6 @@ class Track:
     def update(self, seen: Observation) -> None:
         self._steps += 1
         rate = max(1 / self._steps, _SMOOTHING)
-        distance = appearance_distance(seen.appearance, self.last.appearance)
-        self._usual_distance += rate * (distance - self._usual_distance)
         if elapsed := seen.timestamp - self.last.timestamp:
             velocity = (seen.position - self.last.position) / elapsed
             self._velocity += rate * (velocity - self._velocity)

@@ -43,7 +43,7 @@ class Gallery:
         if len(own) >= _VIEWS_PER_PERSON or (apart < SAME_VIEW).any():
             place = own[apart.argmin()]
         elif place == MAX_VIEWS:
-            place = self._most_dispensable()
+            place = self._most_dispensable(person)
         if not self._views:  # rows take no memory until they are written
             self._sketches = np.empty((MAX_VIEWS, len(sketch)), np.float32)
         self._views[place : place + 1] = [view]
@@ -52,10 +52,11 @@ class Gallery:
     def assign(self, track: int, person: int) -> None:
         self._people[self._tracks == track] = person
 
-    def _most_dispensable(self) -> int:
+    def _most_dispensable(self, gaining: int) -> int:
         """A view of the person who has most; of equals, the one whose track began first."""
         _, owners, counts = np.unique(self._people, return_inverse=True, return_counts=True)
-        return int(np.lexsort([self._tracks, -counts[owners]])[0])
+        wealth = counts[owners] + (self._people == gaining)
+        return int(np.lexsort([self._tracks, -wealth])[0])
 
     def _distances(self, view: Signature, places: np.ndarray) -> np.ndarray:
         return distances(view, [self._views[p] for p in places]) if len(places) else np.empty(0)

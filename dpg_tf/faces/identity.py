@@ -13,9 +13,9 @@ from dpg_tf.faces.gallery import Gallery
 from dpg_tf.faces.signature import POSSIBLY_SAME_PERSON, SAME_PERSON, SAME_VIEW, Signature
 
 _LINKS_PER_VIEW = 3
-# Among ten times as many people, chance resemblances are ten times as frequent. For rendered
-# look-alikes, they are a tenth as frequent at a distance that is less by this.
-_PER_TENFOLD = 0.1
+# Past a few people, a match has to be closer, so that a newcomer's chance of a wrong one grows no
+# more. For rendered look-alikes, it falls tenfold with each such step.
+_FEW_PEOPLE, _PER_TENFOLD = 10, 0.1
 
 
 @dataclass(eq=False)
@@ -58,6 +58,10 @@ class Cluster:
         self.has_moved |= other.has_moved
 
 
+Link = tuple[float, Cluster, Cluster]
+"""A distance, and the two that lie so far apart."""
+
+
 class Identities:
     def __init__(self) -> None:
         self.tracks: dict[int, TrackRecord] = {}
@@ -78,9 +82,7 @@ class Identities:
 
     def recognise(self, views: dict[int, Signature], is_expected: Callable[[int], bool]) -> None:
         """Takes new views of some of the frame's tracks. A looser match does for one expected."""
-        allowance = _PER_TENFOLD * math.log10(
-            max(self._gallery.people - len(self._together), 0) + 1
-        )
+        allowance = _PER_TENFOLD * math.log10(max(self._gallery.people / _FEW_PEOPLE, 1))
         guesses = []
         for track, view in views.items():
             record = self.tracks[track]
@@ -124,11 +126,11 @@ class Identities:
                     large.still_presence = 0  # a portrait looks the same each time
         return list(dict.fromkeys(cluster_of.values()))
 
-    def links_between(self, clusters: Sequence[Cluster]) -> list[tuple[Cluster, Cluster]]:
+    def links_between(self, clusters: Sequence[Cluster]) -> list[Link]:
         """The pairs that may be one person after all, the likeliest first."""
         cluster_of = {track: cluster for cluster in clusters for track in cluster.tracks}
-        pairs = ((cluster_of[one], cluster_of[other]) for _, one, other in sorted(self._links()))
-        return [pair for pair in dict.fromkeys(pairs) if pair[0] is not pair[1]]
+        links = ((d, cluster_of[one], cluster_of[other]) for d, one, other in sorted(self._links()))
+        return [link for link in links if link[1] is not link[2]]
 
     def _links(self) -> Iterable[tuple[float, int, int]]:
         for track, record in self.tracks.items():

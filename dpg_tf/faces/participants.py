@@ -7,7 +7,8 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 
-from dpg_tf.faces.identity import Cluster, TrackRecord
+from dpg_tf.faces.identity import Cluster, Link, TrackRecord
+from dpg_tf.faces.signature import LIKELY_SAME_PERSON
 
 MINOR_SHARE = 0.25
 """Someone with less than this share of a participant's presence is taken for a passer-by."""
@@ -16,7 +17,7 @@ _TAKEOVER = 2  # times the presence of an id's absent holder
 
 
 def choose_participants(
-    clusters: Sequence[Cluster], links: Sequence[tuple[Cluster, Cluster]], count: int
+    clusters: Sequence[Cluster], links: Sequence[Link], count: int
 ) -> tuple[list[Cluster], list[Cluster]]:
     """At the end of a recording: the participants, and the living people who are left out.
 
@@ -26,7 +27,7 @@ def choose_participants(
         clusters = [cluster for cluster in clusters if not cluster.is_still]
     ranked = sorted(clusters, key=lambda cluster: -cluster.presence)
     chosen, others = ranked[:count], dict.fromkeys(ranked[count:])
-    for pair in links:
+    for distance, *pair in links:
         kept, joined = sorted(pair, key=lambda cluster: (cluster not in chosen, -cluster.presence))
         if not (others and kept in chosen and kept.may_join(joined)):
             continue
@@ -37,7 +38,9 @@ def choose_participants(
             chosen[chosen.index(joined)] = substitute
             del others[substitute]
             kept.join(joined)
-        elif joined in others:
+        elif joined in others and (
+            distance < LIKELY_SAME_PERSON or joined.presence >= MINOR_SHARE * kept.presence
+        ):
             del others[joined]
             kept.join(joined)
     return chosen, list(others)
