@@ -35,8 +35,9 @@ def frames_of(shot: Shot, rng: np.random.Generator) -> Iterator[np.ndarray]:
     for photo in shot.photos:
         image = read_image(photo)
         image = cv2.resize(image, None, None, shot.scale, shot.scale, cv2.INTER_AREA)
+        top = (SIZE[1] - len(image)) / 2
         move = cv2.getRotationMatrix2D((len(image) / 2,) * 2, rng.normal(0, 1), 1)
-        move[:, 2] += rng.normal((shot.left, (SIZE[1] - len(image)) / 2), 1.5)
+        move = move + np.c_[np.zeros((2, 2)), rng.normal((shot.left, top), 1.5)]
         frame = cv2.warpAffine(image, move, SIZE, borderValue=(128, 128, 128))
         frame = cv2.add(frame, rng.integers(0, 6, frame.shape, np.uint8))
         jpeg = cv2.imencode(".jpg", frame, [cv2.IMWRITE_JPEG_QUALITY, 80])[1]

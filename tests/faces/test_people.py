@@ -144,7 +144,7 @@ def test_a_long_track_takes_few_signatures_and_none_outlives_the_tracker(monkeyp
 
 def test_real_people_get_their_ids_back_and_nobody_elses(shared):
     folder = shared / "faces/london"
-    names = sorted({photo.name[:3] for photo in folder.iterdir()})[:12]
+    names = sorted({photo.name[:3] for photo in folder.iterdir()})
     moods = {"neutral": (0, 0, 360), "smiling": (340, 40, 280)}
     shots = [
         part
@@ -152,9 +152,9 @@ def test_real_people_get_their_ids_back_and_nobody_elses(shared):
         for name in names
         for part in ([scene((read_image(folder / f"{name}_{mood}.jpg"), *place))], GAP)
     ]
-    first, again = np.reshape(ids(*shots)[1], (2, 12))
-    assert first.tolist() == list(range(12))
-    assert ((again == first) | (again >= 12)).all() and (again == first).sum() >= 10
+    first, again = np.reshape(ids(*shots)[1], (2, 34))
+    assert first.tolist() == list(range(34))
+    assert ((again == first) | (again >= 34)).all() and (again == first).sum() >= 30
 
 
 def test_a_cut_between_real_actors_of_one_studio_is_noticed(shared):
