@@ -44,7 +44,7 @@ FAR = Detector("face_detection_full_range_sparse", 192, _anchors(192, (4, 1)))
 
 def detect(image: Picture, window: Region, detector: Detector) -> Iterator[Detection]:
     """A region for each likely face that is upright in the window, surest first."""
-    oversample = 2 if window.side > 1.5 * detector.size else 1
+    oversample = 2 if window.side > 1.75 * detector.size else 1
     picture = window.sample(image, detector.size, oversample, cv2.BORDER_CONSTANT)
     rows, logits = run_network(detector.name, picture, black=-1)
     likely = np.flatnonzero(logits.ravel() > _MIN_LOGIT)
