@@ -11,7 +11,7 @@ import numpy as np
 from dpg_tf.aus import MAX_LEVEL
 from dpg_tf.errors import InputError
 from dpg_tf.results.corrections import BASELINE
-from dpg_tf.study.log import parse_time
+from dpg_tf.study.log import parse_time, spelling_key
 from dpg_tf.study.measures import ratio
 from dpg_tf.study.participants import FaceTrial
 from dpg_tf.study.recording import Face
@@ -44,8 +44,7 @@ class Baselines:
     def __init__(self, wanted: str | tuple[float, float] | None, conditions: Sequence[str]) -> None:
         text = "-".join(map(str, wanted)) if isinstance(wanted, tuple | list) else wanted
         text = "" if text is None else str(text).strip()
-        alike = [name for name in conditions if name and name.casefold() == text.casefold()]
-        self.condition = text if text in alike else next(iter(alike), None)
+        self.condition = {spelling_key(name): name for name in conditions}.get(spelling_key(text))
         self.span = None if self.condition else _span(text)
         self.is_automatic = not self.condition and text.lower() == AUTO
         if text and not (self.condition or self.span or self.is_automatic):

@@ -66,6 +66,8 @@ class Figures:
             axes.set_xticks(range(len(names)), names, **_SLANT if slanted else {})
             axes.set_xlim(-0.6, len(names) - 0.4)
             _draw_zero(axes, zero)
+        for axes, measure in zip(panels[:1] if label else panels, means, strict=False):
+            _limit_scale(axes, (table if label else table.xs(measure, axis=1, level=1)).to_numpy())
         add_legend(figure, {_short(name): markers[name] for name in keys})
         return figure
 
@@ -83,6 +85,7 @@ class Figures:
             axes.set_xlim(0, courses["time"].max() + courses["time"].min())
             axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
             _draw_zero(axes, zero)
+        _limit_scale(panels[0], courses["mean"].to_numpy())
         add_legend(figure, {_short(name): lines[name] for name in conditions if name in lines})
         return figure
 
@@ -101,6 +104,7 @@ class Figures:
         axes.set_xticks(range(len(gains.columns)), gains.columns, rotation=90)
         axes.set_xlim(-0.6, len(gains.columns) - 0.4)
         _draw_zero(axes, True)
+        _limit_scale(axes, gains.to_numpy())
         add_legend(figure, {_short(name): marker for name, marker in markers.items()})
         return figure
 
@@ -132,6 +136,13 @@ def _draw_zero(axes: Axes, as_line: bool) -> None:
     """The scale includes 0, whether or not it is drawn."""
     axes.axhline(0, color="0.55", lw=0.5 * as_line, zorder=0)
     axes.update_datalim([(0, 0)], updatex=False)
+
+
+def _limit_scale(axes: Axes, values: np.ndarray) -> None:
+    """The interval of two or three people can be so wide that it would flatten all else."""
+    least, most = np.nanmin(values, initial=0), np.nanmax(values, initial=0)
+    (bottom, top), room = axes.get_ylim(), 0.6 * (most - least) or 1
+    axes.set_ylim(max(bottom, least - room / 2), min(top, most + room))
 
 
 def _jitter(count: int) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TypeAlias
@@ -106,6 +107,13 @@ def note_rows(problems: Problems, faults: Sequence[str]) -> None:
         problems.add(f"and {len(faults) - _NAMED_PER_KIND:,} more like the last")
 
 
+def spelling_key(label: str) -> str:
+    """The same for "Rest" and "rest.", though not for short codes such as "Ab" and "AB"."""
+    if len(label) <= 2 and label.isalpha():
+        return label
+    return " ".join(unicodedata.normalize("NFKC", label).casefold().split()).removesuffix(".")
+
+
 def parse_time(text: str) -> float:
     """Seconds from "90.5", "90,5 s", "1:30.5" or "0:01:30.5"; infinity for anything else."""
     text = re.sub(r"^0 days |\s*(s|sec|seconds)$", "", text.strip().lower()).replace(",", ".")
@@ -122,7 +130,11 @@ def _text_cells(log: Log) -> pd.DataFrame:
     else:
         vocabulary = _AllText(_known_name, (), "video,start,end,condition")
         cells = read_cells(Path(log).expanduser(), vocabulary)
-    return cells.astype("string").fillna("").apply(lambda column: column.str.strip())
+    return (
+        cells.astype("string")
+        .fillna("")
+        .apply(lambda column: column.str.strip().str.normalize("NFC"))
+    )
 
 
 def _with_standard_names(cells: pd.DataFrame, problems: Problems) -> pd.DataFrame:

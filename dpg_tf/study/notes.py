@@ -1,6 +1,5 @@
 """What a reader of a summary should know before trusting its figures."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 import pandas as pd
@@ -12,8 +11,8 @@ from dpg_tf.study.result import MAX_CONDITIONS, Summary
 _NAMED = 5
 
 
-def listed(names: Iterable[str]) -> str:
-    distinct = list(dict.fromkeys(names))
+def listed(names: Iterable[object]) -> str:
+    distinct = list(dict.fromkeys(map(str, names)))
     more = len(distinct) - _NAMED
     return ", ".join(distinct[:_NAMED]) + f" and {more:,} more" * (more > 0)
 
@@ -37,8 +36,9 @@ def _on_origins(summary: Summary) -> Iterator[str]:
         varying = [name for name in sorted(names) if len({own.get(name) for own in origins}) > 1]
         if varying:
             yield f"The results share one model, but differ in these settings: {listed(varying)}."
-    if not all(origin["marks_hidden"] for origin in origins):
-        yield "Some or all tables do not mark hidden parts, so a covered face counts as measured."
+    if not all(marking := [origin["marks_hidden"] for origin in origins]):
+        which = "Some" if any(marking) else "These"
+        yield f"{which} tables do not mark hidden parts, so a covered face counts as measured."
     calibrated = summary.quality["calibrated"].dropna()
     if (calibrated > 0).any() and (calibrated < 1).any():
         videos = summary.quality["video"][calibrated.index[calibrated < 1]]
@@ -48,12 +48,11 @@ def _on_origins(summary: Summary) -> Iterator[str]:
 def _on_log(plan: Plan) -> Iterator[str]:
     if unused := [video for place, video in enumerate(plan.videos) if place not in plan.trials]:
         yield f"The log has no trial in {listed(unused)}."
-    for column in ("subject", "condition"):
-        spellings = defaultdict(list)
-        for name in plan.log[column].unique() if column in plan.log else ():
-            spellings[name.casefold()].append(name)
-        if alike := [" and ".join(own) for own in spellings.values() if len(own) > 1]:
-            yield f"Each {column} counts apart, though only letter case differs: {listed(alike)}."
+    if plan.respelt:
+        changes = (f"{name} as {usual}" for name, usual in plan.respelt.items())
+        yield f"The log's spellings vary, and were read alike: {listed(changes)}."
+    if "subject" in plan.log and len(blank := plan.log.index[plan.log["subject"] == ""]):
+        yield f"Each video is its own participant where `subject` is empty: row {listed(blank)}."
     if "condition" in plan.log and (count := plan.log["condition"].nunique()) > MAX_CONDITIONS:
         yield f"The log has {count:,} conditions. Over {MAX_CONDITIONS}, the report pools them."
 

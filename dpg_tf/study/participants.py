@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dpg_tf.study.log import spelling_key
 from dpg_tf.study.plan import Trial
 from dpg_tf.study.recording import Face, Recording
 
@@ -84,7 +85,8 @@ class Participants:
 
         A face that is never seen beside the main one may be the same person under a new id.
         """
-        named = [f for f in self._faces if f.name and f.name.casefold() == trial.subject.casefold()]
+        key = spelling_key(trial.subject)
+        named = [f for f in self._faces if f.name and spelling_key(f.name) == key]
         others = [face for face in self.regular if face is not self._main]
         rivals = [f for f in others if f.face_id in self._beside_main or not len(f.times)]
         if not named and (rivals if trial.subject else others):

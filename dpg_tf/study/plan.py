@@ -2,7 +2,7 @@
 
 import difflib
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from dpg_tf.labels import Problems
-from dpg_tf.study.log import Log, log_problems, note_rows, parse_log
+from dpg_tf.study.log import Log, log_problems, note_rows, parse_log, spelling_key
 from dpg_tf.study.names import match_videos, short_names
 from dpg_tf.study.recording import Recording
 from dpg_tf.study.sources import UNNAMED, Source
@@ -39,6 +39,7 @@ class Plan:
         log: From `read_log`; without one, a row for each source.
         videos: The sources' short names.
         trials: By the source's place.
+        respelt: Each stray spelling of a subject or condition, and the usual one that replaced it.
     """
 
     def __init__(self, log: Log | None, sources: Sequence[Source]) -> None:
@@ -51,6 +52,9 @@ class Plan:
         else:
             self.log = parse_log(log, self._problems)
             places = self._match(sources)
+        self.respelt: dict[str, str] = {}
+        for column in self.log.columns.intersection(["subject", "condition"]):
+            self.log[column] = self._spelt_alike(self.log[column])
         self.trials: dict[int, list[Trial]] = defaultdict(list)
         for video, trial in zip(self.log["video"], self._as_trials(), strict=True):
             if video in places:
@@ -98,6 +102,13 @@ class Plan:
                 hint = "".join(f" (nearest: {n})" for n in difflib.get_close_matches(name, near, 1))
                 unknown.append(f"row {row}: unknown video {name}, which has no results{hint}")
         return {name: found[0] for name, found in matches.items() if len(found) == 1}
+
+    def _spelt_alike(self, labels: pd.Series) -> pd.Series:
+        usual: dict[str, str] = {}
+        by_use = Counter(labels).most_common()
+        names = {name: usual.setdefault(spelling_key(name), name) for name, _ in by_use}
+        self.respelt |= {name: other for name, other in names.items() if name != other}
+        return labels.map(names)
 
     def _as_trials(self) -> list[Trial]:
         log, blank = self.log, [""] * len(self.log)

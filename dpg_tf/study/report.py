@@ -93,6 +93,7 @@ def _content(summary: Summary) -> dict[str, Any]:
             for measure, own in means.groupby("measure", sort=False)
         },
         "differences": _differences(summary.differences),
+        "synchrony": _synchrony(summary.synchrony),
         "has_pairs": len(summary.synchrony) > 0,
         "max_points": MAX_POINTS if means["participants"].max() > MAX_POINTS else None,
         "methods": methods,
@@ -109,6 +110,14 @@ def _differences(table: pd.DataFrame) -> dict[str, Any]:
         "significant": significant[:_DIFFERENCES_SHOWN].to_dict("records"),
         "all": tested[:_DIFFERENCES_SHOWN].to_dict("records"),
     }
+
+
+def _synchrony(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """For each AU, over all pairs' trials."""
+    known = table.assign(significant=table["p"] < 0.05)[table["r"].notna()]
+    means = dict.fromkeys(["r", "r_shuffled"], "mean") | {"lag": "median"}
+    by_au = known.groupby("au").agg(means | {"p": "count", "significant": "sum"})
+    return by_au.reset_index().to_dict("records")
 
 
 def _inline(svg: str) -> str:

@@ -120,3 +120,18 @@ def test_other_models_or_settings_are_mixed_only_on_request(tmp_path, other):
     mixed = summarize(tmp_path, allow_mixed=True)
     assert mixed.trials.model.nunique() == 2 and "mix different models" in mixed.notes[0]
     assert len(summarize(tmp_path, log(("b", 0, 1))).trials) == 1
+
+
+def test_a_stray_spelling_makes_no_new_subject_or_condition():
+    labels = [
+        ("P01", "Drôle."),
+        ("p01", "drôle"),
+        ("P01", "dro\u0302le"),
+        ("P01", "A"),
+        ("P01", "a"),
+    ]
+    summary = summarize(face(1, AU12=1), log(*[("a", 0, 1, *own) for own in labels]))
+    assert summary.participants.values.tolist() == [
+        [name, "P01", 1] for name in ("drôle", "A", "a")
+    ]
+    assert "p01 as P01, Drôle. as drôle" in summary.notes[0]
