@@ -68,7 +68,8 @@ def summarize(
     if not chosen.allow_mixed:
         _refuse_mixed(used)
     conditions = list(plan.log["condition"].unique()) if "condition" in plan.log else [""]
-    tally = Tally(chosen, Baselines(baseline, conditions), _groups(conditions))
+    baselines = Baselines(baseline, conditions)
+    tally = Tally(chosen, baselines, _groups(conditions, baselines.condition))
     with closing(prefetch(read_sources(results, sources))) as rows:
         for place, columns in tqdm(rows, total=len(sources), unit="video", disable=None, delay=2):
             recording = Recording(sources[place], columns, aus, chosen.min_confidence)
@@ -97,9 +98,9 @@ def _refuse_mixed(sources: Sequence[Source]) -> None:
         )
 
 
-def _groups(conditions: Sequence[str]) -> dict[str, str]:
+def _groups(conditions: Sequence[str], resting: str | None) -> dict[str, str]:
     if not any(conditions) or len(conditions) > MAX_CONDITIONS:
-        return dict.fromkeys(conditions, ALL_TRIALS)
+        return {name: name if name == resting else ALL_TRIALS for name in conditions}
     return {name: name or "(no condition)" for name in conditions}
 
 

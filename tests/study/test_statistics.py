@@ -99,3 +99,9 @@ def test_a_row_for_each_person_makes_one_trial_of_the_pair():
     results = pair({"AU12": wander(rng, 200)}, {"AU12": wander(rng, 200)})
     summary = summarize(results, log(*rows, columns="video start end subject face_id"))
     assert list(summary.synchrony.pair) == ["A and B"] == list(summary.pairs.pair)
+
+
+def test_many_conditions_are_pooled_but_not_with_the_baseline():
+    trials = log(*[("a", n, n + 1, "A", f"picture {n}") for n in range(20)])
+    summary = summarize(face(20, AU12=during(0, 1, 1, rest=3)), trials, "picture 0")
+    assert summary.participants.values.tolist() == [["picture 0", "A", 0], ["all trials", "A", 2]]

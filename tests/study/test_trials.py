@@ -62,6 +62,7 @@ def test_blinks_are_counted_over_the_time_that_the_eyes_are_seen():
     table = lose(face(30, AU12=0, AU45=lambda t: sum(during(*own)(t) for own in shut)), 20, 30)
     row = summarize(table, aus=[12]).trials.iloc[0]
     assert_allclose([row.blinks, row.blink_rate, row.blink_duration], [2, 6, 0.2])
+    assert list(summarize(table, log(("a", 0, 5.1), ("a", 5.1, 8.2))).trials.blinks[::2]) == [2, 0]
     assert summarize(table[::4]).trials.blink_rate.isna().all()  # five frames a second
 
 
