@@ -34,7 +34,7 @@ class Rows:
     def add(self, keys: Sequence[tuple[Any, ...]], figures: dict[str, np.ndarray]) -> None:
         self._keys += keys
         for name, own in figures.items():
-            self._figures[name].append(np.atleast_2d(own))
+            self._figures[name].append(np.array(own, ndmin=2))  # a view would hold its base
 
     def take(self) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
         """The keys in order, and each figure as (keys, AUs). Nothing is kept."""
