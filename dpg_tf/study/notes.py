@@ -68,6 +68,12 @@ def _on_people(summary: Summary, plan: Plan, keys: pd.DataFrame) -> Iterator[str
             )
     elif "condition" in plan.log and len(plan.trials) > 1:
         yield "The log has no column `subject`, so each video counts as another participant."
+    ids = taking_part.drop_duplicates(["source", "person", "face_id"])
+    if len(again := ids[ids.duplicated(["source", "person"])]):
+        yield (
+            f"Ids that are never seen together count as one participant in "
+            f"{listed(again['source'])}. If they are not, name or drop them in `dpg review`."
+        )
     if len(others := keys[~keys["is_participant"]]):
         yield (
             f"Other faces than the participant's are left out of the comparisons: "

@@ -75,6 +75,7 @@ def test_a_subject_who_returns_with_a_new_id_stays_one_participant():
     summary = summarize(table, log(("a", 0, 5, "A", "rest"), ("a", 5, 9, "A", "joke")), "rest")
     assert who(summary) == [[1, 0, "A"], [2, 1, "A"]]
     assert list(summary.trials.mean_change) == [0, 2]
+    assert "count as one participant" in summary.notes[0]
 
 
 def test_two_people_are_never_pooled_under_one_subject(tmp_path):
