@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+STUDY := runs/study
 
 .PHONY: demo test lint wheel
 
@@ -10,6 +11,9 @@ BIN := .venv/bin
 
 demo: .venv/installed
 	$(BIN)/python scripts/train_disfa.py --fold 1 --sample --recipe fast
+	test -d $(STUDY) || $(BIN)/python scripts/write_sample_study.py $(STUDY)
+	$(BIN)/dpg predict $(STUDY)/videos -o $(STUDY)/results --people 1
+	$(BIN)/dpg summarize $(STUDY)/results --trials $(STUDY)/log.csv --baseline rest --out $(STUDY)/summary
 
 test: .venv/installed
 	$(BIN)/pytest -q --numprocesses 2 --dist loadfile
