@@ -1,6 +1,7 @@
 """Lay the package's rendered sample out as a study: videos, a trial log and ELAN exports.
 
-The log's conditions and the coding are both taken from the renderer's labels.
+The log's conditions and the coding are both taken from the renderer's labels. AU12 is coded at
+half its level, as on a stricter scale than the model's.
 """
 
 import argparse
@@ -18,7 +19,7 @@ from dpg_tf.data import SAMPLE
 from dpg_tf.files import atomic_folder
 
 FPS = 20
-CODED_AUS = ("AU04", "AU12", "AU20")
+SCALES = {"AU04": 1, "AU06": 1, "AU12": 0.5}  # of the coded AUs
 TEST_PEOPLE = ("SN003", "SN005", "SN009", "SN013")
 SHORTEST_TRIAL = 0.4  # seconds
 
@@ -41,8 +42,8 @@ def trials(labels: pd.DataFrame) -> Iterator[tuple[float, float, Any]]:
 def elan_export(subject: str, labels: pd.DataFrame) -> str:
     return "".join(
         f"{au}\t{subject}\t{start:.3f}\t{end:.3f}\t{'0ABCDE'[level]}\n"
-        for au in CODED_AUS
-        for start, end, level in runs(labels[au].to_numpy(int))
+        for au, scale in SCALES.items()
+        for start, end, level in runs(np.ceil(scale * labels[au].to_numpy()).astype(int))
     )
 
 

@@ -25,11 +25,10 @@ def test_from_videos_to_a_report_and_a_better_model(tmp_path):
     assert "<svg" in (study / "summary" / "report.html").read_text()
 
     before, after = (
-        dpg_tf.evaluate(model, study / "test.csv").to_frame()["icc"]
-        for model in (None, study / "tuned")
+        dpg_tf.evaluate(model, study / "test.csv").to_frame() for model in (None, study / "tuned")
     )
-    assert before["AU20"] < 0.2 < 0.5 < after["AU20"]
-    assert min(*before[["AU04", "AU12"]], *after[["AU04", "AU12"]]) > 0.9
+    assert after["mae"]["AU12"] < 0.6 * before["mae"]["AU12"]
+    assert before["icc"]["AU04"] > 0.9 and (after["icc"] > before["icc"] - 0.01).all()
     old, new = (dpg_tf.read_results(study / name) for name in ("results", "results-tuned"))
-    uncoded = old.filter(regex="_r$").drop(columns=["AU04_r", "AU12_r", "AU20_r"])
+    uncoded = old.filter(regex="_r$").drop(columns=["AU04_r", "AU06_r", "AU12_r"])
     assert len(uncoded.columns) == 17 and uncoded.corrwith(new[uncoded.columns]).min() > 0.9
