@@ -59,14 +59,18 @@ class PeopleTracker:
     """`people` is how many the recording is said to show. Signatures go when this object does."""
 
     def __init__(self, people: int | None = None) -> None:
-        self._people, self._tracker, self._identities = people, FaceTracker(), Identities()
+        self.face_tracker = FaceTracker()
+        self._people, self._identities = people, Identities()
         self._watches: dict[int, _Watch] = {}
         self._participants = LiveParticipants(people) if people else None
         self._ids = self._participants.ids if self._participants else {}
 
     def update(self, image: Picture, timestamp: float) -> list[TrackedFace]:
         """The faces in the next frame, by track."""
-        faces = self._tracker.update(image, timestamp)
+        return self.judge(image, self.face_tracker.update(image, timestamp), timestamp)
+
+    def judge(self, image: Picture, faces: list[Face], timestamp: float) -> list[TrackedFace]:
+        """The second half of `update`. On another thread, `face_tracker` may be frames ahead."""
         self._watches = {
             track: watch
             for track, watch in self._watches.items()

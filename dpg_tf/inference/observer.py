@@ -83,7 +83,14 @@ class Observer:
         self._tracker = PeopleTracker(people)
 
     def observe(self, frame: Frame) -> ObservedFrame:
-        faces = self._tracker.update(frame.picture, frame.timestamp)
+        return self.describe(*self.track(frame))
+
+    def track(self, frame: Frame) -> tuple[Frame, list[Face]]:
+        """The first half of `observe`, which may run ahead of the second on another thread."""
+        return frame, self._tracker.face_tracker.update(frame.picture, frame.timestamp)
+
+    def describe(self, frame: Frame, tracked: list[Face]) -> ObservedFrame:
+        faces = self._tracker.judge(frame.picture, tracked, frame.timestamp)
         return ObservedFrame(frame, [self._observe_face(frame.picture, face) for face in faces])
 
     @cached_property

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from dpg_tf.errors import InputError
 from dpg_tf.faces.frame import Frame
+from dpg_tf.faces.track import Face
 from dpg_tf.inference.neutral import Calibration
 from dpg_tf.inference.observer import ObservedFace, ObservedFrame, Observer, hidden_aus
 from dpg_tf.inference.sequences import SequenceRunner, Step
@@ -91,19 +92,22 @@ class Pipeline:
     def observed(
         self, frames: Iterable[Frame], size: int, keep_images: bool = False
     ) -> Generator[Chunk, None, None]:
-        """Chunks of about `size` rows. Decoding, tracking and the caller each have a thread."""
+        """Chunks of about `size` rows. Decoding, tracking and cropping each have a thread."""
         with (
             closing(prefetch(frames, FRAMES_AHEAD)) as decoded,
-            closing(prefetch(self._chunks(decoded, size, keep_images), 1)) as chunks,
+            closing(prefetch(map(self.observer.track, decoded), FRAMES_AHEAD)) as tracked,
+            closing(prefetch(self._chunks(tracked, size, keep_images), 1)) as chunks,
         ):
             yield from filter(None, chunks)
 
-    def _chunks(self, frames: Iterable[Frame], size: int, keep_images: bool) -> Iterator[Chunk]:
+    def _chunks(
+        self, tracked: Iterable[tuple[Frame, list[Face]]], size: int, keep_images: bool
+    ) -> Iterator[Chunk]:
         chunk: Chunk = []
         rows, neutral = 0, self._calibration and self._calibration.frame_number
         try:
-            for frame in frames:
-                observed = self.observer.observe(frame)
+            for frame, faces in tracked:
+                observed = self.observer.describe(frame, faces)
                 keep = keep_images or frame.number == neutral
                 chunk.append(observed if keep else observed.without_picture())
                 rows += len(observed.faces) or 1
