@@ -115,7 +115,8 @@ def same_as_one_process(model, mixed, caplog, name, **spread):
         caplog.clear()
         options |= {"events": True, "neutral": "study/0.jpg"}
         account = predict_to_files(mixed, Path(folder, name), model, **options)
-        lines = [r.getMessage() for r in caplog.records if r.name.startswith("dpg_tf")]
+        ours = [r for r in caplog.records if r.name.startswith("dpg_tf")]
+        lines = [r.getMessage() for r in ours if r.module != "progress"]  # which goes by the clock
         return account, sorted(line.replace(f"{Path.cwd()}{os.sep}", "") for line in lines)
 
     with pytest.MonkeyPatch.context() as patch:
