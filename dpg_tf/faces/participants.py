@@ -19,13 +19,13 @@ _TAKEOVER = 2  # times the presence of an id's absent holder
 def choose_participants(
     clusters: Sequence[Cluster], links: Sequence[Link], count: int
 ) -> tuple[list[Cluster], list[Cluster]]:
-    """At the end of a recording: the participants, and the living people who are left out.
+    """At the end of a recording: the participants, and others who might have been.
 
     Knowing their number allows looser matches, so `links` may join others to a participant.
     """
-    if any(cluster.has_moved and not cluster.is_still for cluster in clusters):
-        clusters = [cluster for cluster in clusters if not cluster.is_still]
-    ranked = sorted(clusters, key=lambda cluster: -cluster.presence)
+    living = [cluster for cluster in clusters if not cluster.is_still]
+    candidates = living if any(cluster.has_moved for cluster in living) else clusters
+    ranked = sorted(candidates, key=lambda cluster: -cluster.presence)
     chosen, others = ranked[:count], dict.fromkeys(ranked[count:])
     for distance, *pair in links:
         kept, joined = sorted(pair, key=lambda cluster: (cluster not in chosen, -cluster.presence))
@@ -43,6 +43,8 @@ def choose_participants(
         ):
             del others[joined]
             kept.join(joined)
+    if len(ranked) < count:  # what seems a portrait may be a participant who holds very still
+        return chosen, [cluster for cluster in clusters if cluster not in chosen]
     return chosen, list(others)
 
 
@@ -54,15 +56,15 @@ class LiveParticipants:
         self.ids: dict[int, int] = {}
         """By person."""
         self._presence: dict[int, float] = defaultdict(float)
-        self._anyone_moved = False
+        self._living: set[int] = set()
 
     def update(self, tracks: Sequence[TrackRecord], gains: Sequence[float], new: set[int]) -> None:
         """`gains` are the frame's presence for each track; `new` people may yet prove still."""
-        self._anyone_moved |= any(track.has_moved for track in tracks)
+        self._living.update(track.person for track in tracks if track.has_moved)
         waiting = []
         for track, gain in zip(tracks, gains, strict=True):
             self._presence[track.person] += gain
-            if track.is_still and self._anyone_moved:
+            if track.is_still and self._living and track.person not in self._living:
                 self.ids.pop(track.person, None)
             elif track.person not in self.ids:
                 waiting.append(track)
