@@ -24,6 +24,7 @@ _MAX_AGE_OCCLUDED = 5.0  # the same, if it was lost beside another face and may 
 _GALLERY_SIZE = 16
 _GALLERY_SECONDS = 0.25
 _SMOOTHING = 0.2
+_MOST_NOISE = 0.06  # twice the change in log colour that heavy noise makes on a dim rendered face
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +65,7 @@ class Track:
         self._gallery = deque([first], maxlen=_GALLERY_SIZE)  # other poses, for when it comes back
         self._velocity = 0j
         self._steps = 0
+        self._usual_distance = SAME_APPEARANCE  # between frames, from noise and movement
 
     def expired(self, timestamp: float) -> bool:
         limit = _MAX_AGE_OCCLUDED if self.near_another else _MAX_AGE
@@ -86,7 +88,8 @@ class Track:
             # The mesh can jump, as on beards, so compare the same pixels under the old mesh too.
             unmoved = appearance_of(image, self.last.fit)
             distance = min(distance, appearance_distance(unmoved, self.last.appearance))
-        if distance > SAME_APPEARANCE and not self._recognises(seen):
+        noise = min(SAME_APPEARANCE + self._usual_distance, _MOST_NOISE / seen.appearance.contrast)
+        if distance > max(SAME_APPEARANCE, noise) and not self._recognises(seen):
             return math.inf
         expected = self.last.position + self._velocity * (seen.timestamp - self.last.timestamp)
         return distance / SAME_APPEARANCE + abs(seen.position - expected) / self.last.region.side
@@ -101,6 +104,8 @@ class Track:
     def update(self, seen: Observation) -> None:
         self._steps += 1
         rate = max(1 / self._steps, _SMOOTHING)
+        distance = appearance_distance(seen.appearance, self.last.appearance)
+        self._usual_distance += rate * (distance - self._usual_distance)
         if elapsed := seen.timestamp - self.last.timestamp:
             velocity = (seen.position - self.last.position) / elapsed
             self._velocity += rate * (velocity - self._velocity)

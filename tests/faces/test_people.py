@@ -167,3 +167,14 @@ def test_a_cut_between_real_actors_of_one_studio_is_noticed(shared):
 def test_a_real_video_resumed_after_a_gap(shared):
     images = [frame.image for frame in read_frames(shared / "faces/clips/two_people_tilting.gif")]
     assert ids(images[:15], GAP, images[40:])[1] == [[0, 1]] * 31
+
+
+def test_real_faces_keep_their_ids_in_dim_and_noisy_footage(shared):
+    rng, frames = (
+        np.random.default_rng(0),
+        read_frames(shared / "faces/clips/two_people_tilting.gif"),
+    )
+    dim = [frame.image / 2 for frame in frames][::2]
+    noisy = [(im + rng.normal(0, 10, im.shape)).clip(0, 255).astype("uint8") for im in dim]
+    live, final = ids(noisy)
+    assert live == final == [[0, 1]] * 28
