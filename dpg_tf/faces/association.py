@@ -17,7 +17,13 @@ from dpg_tf.faces.appearance import (
 from dpg_tf.faces.mesh import Fit, same_face
 from dpg_tf.faces.picture import Picture
 from dpg_tf.faces.region import Region
-from dpg_tf.faces.signature import LIKELY_SAME_PERSON, Signature, distances, signature_of
+from dpg_tf.faces.signature import (
+    LIKELY_SAME_PERSON,
+    SAME_PERSON,
+    Signature,
+    distances,
+    signature_of,
+)
 
 _MAX_AGE = 2.0  # seconds that a lost face may take to come back under its id
 _MAX_AGE_OCCLUDED = 5.0  # the same, if it was lost beside another face and may be behind it
@@ -53,6 +59,9 @@ class Observation:
         moved = np.c_[self.region.to_picture(mesh[:, :2], SNAPSHOT_SIZE), depths]
         return signature_of(self.appearance.snapshot, moved)
 
+    def distance(self, other: "Observation") -> float:
+        return distances(self.signature, [other.signature])[0]
+
 
 class Track:
     def __init__(self, face_id: int, first: Observation) -> None:
@@ -63,6 +72,7 @@ class Track:
         self.tentative: list[float] = []
         """While it is lost: the times at which a half-occluded face that may be this one showed."""
         self._gallery = deque([first], maxlen=_GALLERY_SIZE)  # other poses, for when it comes back
+        self._before: Observation | None = None
         self._velocity = 0j
         self._steps = 0
         self._usual_distance = SAME_APPEARANCE  # between frames, from noise and movement
@@ -88,17 +98,21 @@ class Track:
             # The mesh can jump, as on beards, so compare the same pixels under the old mesh too.
             unmoved = appearance_of(image, self.last.fit)
             distance = min(distance, appearance_distance(unmoved, self.last.appearance))
-        noise = min(SAME_APPEARANCE + self._usual_distance, _MOST_NOISE / seen.appearance.contrast)
-        if distance > max(SAME_APPEARANCE, noise) and not self._recognises(seen):
+        if distance > SAME_APPEARANCE and not self._recognises(seen, distance):
             return math.inf
         expected = self.last.position + self._velocity * (seen.timestamp - self.last.timestamp)
         return distance / SAME_APPEARANCE + abs(seen.position - expected) / self.last.region.side
 
-    def _recognises(self, seen: Observation) -> bool:
-        """Tells a sudden change of expression from a cut to a look-alike."""
-        past = (self.last, *reversed(self._gallery))
-        return any(
-            distances(seen.signature, [old.signature])[0] < LIKELY_SAME_PERSON for old in past
+    def _recognises(self, seen: Observation, distance: float) -> bool:
+        """Tells a change of expression or light from a cut to a look-alike, by signature."""
+        is_usual = distance <= SAME_APPEARANCE + self._usual_distance
+        limit = LIKELY_SAME_PERSON if is_usual else SAME_PERSON
+        if any(seen.distance(old) < limit for old in (self.last, *reversed(self._gallery))):
+            return True
+        # In heavy noise, even the track's own signatures disagree, so they have no say.
+        may_be_noise = is_usual and distance * seen.appearance.contrast <= _MOST_NOISE
+        return may_be_noise and not (
+            self._before and self._before.distance(self.last) < SAME_PERSON
         )
 
     def update(self, seen: Observation) -> None:
@@ -111,4 +125,4 @@ class Track:
             self._velocity += rate * (velocity - self._velocity)
         if seen.timestamp - self._gallery[-1].timestamp >= _GALLERY_SECONDS:
             self._gallery.append(seen)
-        self.last, self.tentative = seen, []
+        self._before, self.last, self.tentative = self.last, seen, []

@@ -178,3 +178,9 @@ def test_real_faces_keep_their_ids_in_dim_and_noisy_footage(shared):
     noisy = [(im + rng.normal(0, 10, im.shape)).clip(0, 255).astype("uint8") for im in dim]
     live, final = ids(noisy)
     assert live == final == [[0, 1]] * 28
+
+
+@pytest.mark.parametrize("pair", [("010", "122"), ("122", "010")])
+def test_a_cut_between_real_look_alikes_in_the_same_clothes_is_noticed(shared, pair):
+    shots = [[read_image(shared / f"faces/london/{name}_neutral.jpg")] * 6 for name in pair]
+    assert ids(*shots, *shots)[1] == ([[0]] * 6 + [[1]] * 6) * 2
