@@ -31,16 +31,17 @@ def choose_participants(
         kept, joined = sorted(pair, key=lambda cluster: (cluster not in chosen, -cluster.presence))
         if not (others and kept in chosen and kept.may_join(joined)):
             continue
-        is_likely = distance < LIKELY_SAME_PERSON
+        is_likely, substitute = distance < LIKELY_SAME_PERSON, next(iter(others))
         if joined in others and (is_likely or joined.presence >= MINOR_SHARE * kept.presence):
             del others[joined]
             kept.join(joined)
-        elif joined in chosen and is_likely:
-            # Two look-alikes are not made one so that a passer-by can have the other's id.
-            if (substitute := next(iter(others))).presence >= MINOR_SHARE * joined.presence:
-                chosen[chosen.index(joined)] = substitute
-                del others[substitute]
-                kept.join(joined)
+        # Two look-alikes are not made one so that a passer-by can have the other's id.
+        elif (
+            joined in chosen and is_likely and substitute.presence >= MINOR_SHARE * joined.presence
+        ):
+            chosen[chosen.index(joined)] = substitute
+            del others[substitute]
+            kept.join(joined)
     if len(ranked) < count:  # what seems a portrait may be a participant who holds very still
         return chosen, [cluster for cluster in clusters if cluster not in chosen]
     return chosen, list(others)

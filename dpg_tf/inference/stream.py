@@ -37,7 +37,8 @@ class Stream:
         stream = dpg_tf.Stream()
         rows = stream.push(image, timestamp)
 
-    The arguments are those of `dpg_tf.predict`. Use a stream from one thread.
+    The arguments are those of `dpg_tf.predict`. Use a stream from one thread. Pushed frames get the
+    ids that seem right so far, while `predict` decides them from the whole file.
     """
 
     def __init__(
