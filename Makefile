@@ -24,11 +24,12 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Builds the wheel from the sdist, predicts with it outside the checkout, and checks its pages.
+# Builds the wheel from the sdist, uses it outside the checkout, and checks its pages.
 wheel: .venv/installed
 	rm -rf dist
 	$(BIN)/python -m build --quiet
 	site=$$(mktemp -d) && trap 'rm -r "$$site"' EXIT && \
 	$(BIN)/pip install --quiet --no-deps --target "$$site" dist/*.whl && cd "$$site" && \
 	PYTHONPATH=. bin/dpg predict dpg_tf/sample/Videos_LeftCamera/LeftVideoSN001_comp.avi -o out.csv && \
+	PYTHONPATH=. bin/dpg summarize out.csv --out summary && \
 	diff -r dpg_tf/web/static $(CURDIR)/dpg_tf/web/static
