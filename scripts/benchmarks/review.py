@@ -27,7 +27,11 @@ _FPS, _HOUR = 30, 108_000
 _CLIP = 250  # frames that are encoded, and then repeated
 _SEEKS, _VIDEOS, _STUDY_FRAMES = 30, 500, 1800
 
-# Clicks the timeline, and gives the seconds until another frame is drawn, and its number.
+# Playwright's own waits look too seldom to time with.
+_SHOWN = """async (selector) => {
+  while (!document.querySelector(selector)) await new Promise(requestAnimationFrame);
+}"""
+# Gives the seconds from the next click until another frame is drawn, and that frame's number.
 _SEEK = """() => {
   window.sought = new Promise((resolve) => {
     const stage = document.querySelector(".stage canvas");
@@ -57,7 +61,7 @@ def _video(page: Page, video: Path, case: str) -> Iterator[Result]:
     with _serving(table) as address:
         start = time.perf_counter()
         page.goto(f"{address}#/video/0")
-        page.wait_for_selector('[data-frame="1"]')
+        page.evaluate(_SHOWN, '[data-frame="1"]')
         opening, plain = time.perf_counter() - start, seconds(partial(pd.read_csv, table))
         yield Result(f"open {case}", opening, "s", opening / plain, "pandas.read_csv's time")
         box, capture, times = page.locator(".timeline").bounding_box(), cv2.VideoCapture(video), []
@@ -85,9 +89,9 @@ def _study(page: Page, folder: Path) -> Iterator[Result]:
         started = time.perf_counter()
         yield Result(f"start on {_VIDEOS} videos of a minute", started - start, "s")
         page.goto(address)
-        page.wait_for_selector(f"tbody tr:nth-child({_VIDEOS})")
+        page.evaluate(_SHOWN, f"tbody tr:nth-child({_VIDEOS})")
         yield Result("list them", time.perf_counter() - started, "s")
-        page.wait_for_selector("text=/reviewed$/", timeout=600_000)
+        page.wait_for_selector("text=/0 reviewed$/", timeout=600_000)
         yield Result("read all their tables", time.perf_counter() - started, "s")
 
 
