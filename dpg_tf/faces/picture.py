@@ -1,5 +1,6 @@
 """A video frame's pixels, which are converted to RGB only where they are looked at."""
 
+import math
 from fractions import Fraction
 from functools import lru_cache
 from threading import get_ident
@@ -15,6 +16,7 @@ _BLOCK = 16  # parts start at multiples of this, to keep the phase of chroma and
 _MARGIN = 8  # chroma is interpolated from this far away
 _PART_COST = 200 * 200  # cutting a part out costs about as much as converting this many pixels
 _KEPT = 64
+_STRIP_PIXELS = 10**6  # FFmpeg's aligned buffers leave holes in glibc's heap, so keep them small
 
 
 class Box(NamedTuple):
@@ -84,18 +86,23 @@ class VideoPicture:
         self._size = width, height = _square_pixels(frame.width, frame.height, aspect)
         self.shape = (width, height, 3) if orientation.transpose else (height, width, 3)
         self._whole: np.ndarray | None = None
-        self._parts: list[tuple[Box, Box, np.ndarray]] = []
-        """The box that is right, the box that was converted, and its pixels; all as stored."""
+        self._parts: list[tuple[Box, np.ndarray]] = []
+        """As stored."""
         # In other frames, a pixel's colour depends on where the conversion starts.
         across = max(_BLOCK // frame.format.chroma_width(_BLOCK), 2)
         down = max(_BLOCK // frame.format.chroma_height(_BLOCK), 2)
         divisible = frame.format.is_planar and not (frame.width % across or frame.height % down)
         as_stored = self._size == (frame.width, frame.height) and not frame.interlaced_frame
-        self._budget = width * height if divisible and as_stored else 0
+        self._in_parts, self._budget = divisible and as_stored, width * height
 
     def __array__(self, dtype: np.dtype | None = None, copy: bool | None = None) -> np.ndarray:
         if self._whole is None:
-            self._whole, self._parts = self._orientation.apply(_rgb(self._frame, *self._size)), []
+            self._parts = []
+            if self._in_parts and math.prod(self._size) > _STRIP_PIXELS:
+                pixels = _rgb_part(self._frame, Box(0, 0, *self._size))
+            else:
+                pixels = _rgb(self._frame, *self._size)
+            self._whole = self._orientation.apply(pixels)
         return np.array(self._whole, dtype, copy=copy)
 
     def part(self, box: Box) -> np.ndarray:
@@ -103,16 +110,14 @@ class VideoPicture:
         if self._whole is not None:
             return box.of(self._whole)
         stored = self._orientation.stored_box(box, self.shape[1], self.shape[0])
-        for right, converted, pixels in self._parts:
-            if right.holds(stored):
-                return self._orientation.apply(stored.of(pixels, converted.left, converted.top))
-        right = _padded(stored, _MARGIN, *self._size)
-        converted = _padded(right, _MARGIN, *self._size)
-        width, height = converted.width, converted.height
-        self._budget -= width * height + _PART_COST
-        if self._budget < 0:
+        for held, pixels in self._parts:
+            if held.holds(stored):
+                return self._orientation.apply(stored.of(pixels, held.left, held.top))
+        held = _padded(stored, _MARGIN, *self._size)
+        self._budget -= held.width * held.height + _PART_COST
+        if self._budget < 0 or not self._in_parts:
             return box.of(np.asarray(self))
-        self._parts.append((right, converted, _rgb(_cut(self._frame, converted), width, height)))
+        self._parts.append((held, _rgb_part(self._frame, held)))
         return self.part(box)
 
     def to_yuv(self) -> av.VideoFrame:
@@ -164,6 +169,18 @@ def planes(frame: av.VideoFrame) -> list[np.ndarray]:
 def _rgb(frame: av.VideoFrame, width: int, height: int) -> np.ndarray:
     reformatter = _reformatter(get_ident(), width, height)
     return reformatter.reformat(frame, width, height, "rgb24", threads=1).to_ndarray()
+
+
+def _rgb_part(frame: av.VideoFrame, box: Box) -> np.ndarray:
+    rows = max(_STRIP_PIXELS // box.width // _BLOCK, 1) * _BLOCK
+    if box.height <= rows:
+        wider = _padded(box, _MARGIN, frame.width, frame.height)
+        return box.of(_rgb(_cut(frame, wider), wider.width, wider.height), wider.left, wider.top)
+    pixels = np.empty((box.height, box.width, 3), np.uint8)
+    for top in range(box.top, box.bottom, rows):
+        strip = box._replace(top=top, bottom=min(top + rows, box.bottom))
+        strip.of(pixels, box.left, box.top)[:] = _rgb_part(frame, strip)
+    return pixels
 
 
 def _cut(frame: av.VideoFrame, box: Box) -> av.VideoFrame:

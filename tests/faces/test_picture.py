@@ -54,6 +54,14 @@ def test_sampling_takes_in_all_the_pixels_that_it_needs(region, fill):
     assert np.abs(region.sample(image, 48, fill=fill).astype(int) - whole).max() <= 8
 
 
+@pytest.mark.parametrize("name", FORMATS)
+def test_strips_join_into_the_picture_that_ffmpeg_gives(name):
+    frame = stored(name, 1920, 1080)
+    expected, box = frame.to_ndarray(format="rgb24"), Box(201, 33, 1500, 1080)
+    np.testing.assert_array_equal(VideoPicture(frame, Orientation()), expected)
+    np.testing.assert_array_equal(VideoPicture(frame, Orientation()).part(box), box.of(expected))
+
+
 def test_a_face_in_a_large_frame_converts_little_of_it():
     picture = VideoPicture(stored("yuv420p", 1920, 1080), Orientation())
     pixels = picture.part(Box(600, 300, 1000, 700))
