@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from dpg_tf.faces.align import face_region
@@ -31,6 +32,7 @@ _TINY, _LARGE_ENOUGH = 16, 48  # a face's height in pixels
 # Against flicker. A part is hidden at once, but must stay in sight a little to count again.
 _HIDING_SECONDS, _SHOWING_SECONDS = 0.03, 0.15
 _HYSTERESIS, _SUREST = 0.8, 5.0  # log-odds
+_VIEW_SIZE, _UNCHANGED = 8, 12  # blocks along a side, and the grey levels that one may change by
 
 
 class Quality(NamedTuple):
@@ -46,12 +48,14 @@ class QualityFilter:
     def __init__(self) -> None:
         self._parts = [_PartFilter() for _ in _PARTS]
         self._timestamp = -math.inf
+        self._clear_view: np.ndarray | None = None
 
     def update(self, image: Picture, mesh: np.ndarray, timestamp: float) -> Quality:
         x, y, side, angle = face_region(mesh)
         picture = Region(x, y, INPUT_SHARE * side, angle).sample(image, INPUT_SIZE, 2)
         light = _light(picture)
-        odds, points = part_log_odds(picture, mesh, light), ibug68(mesh)
+        odds = np.minimum(self._uncovered_odds(picture), _view_odds(mesh, light))
+        points = ibug68(mesh)
         if (outside := (points < 0) | (points >= image.shape[1::-1])).any():
             in_frame = uncovered(np.asarray(outside.any(axis=1))).clip(1e-3, 1 - 1e-3)
             odds = np.minimum(odds, np.log(in_frame / (1 - in_frame)))
@@ -62,6 +66,15 @@ class QualityFilter:
         height = math.dist(mesh[152].tolist(), mesh[10].tolist())
         size = (height - _TINY) / (_LARGE_ENOUGH - _TINY)
         return Quality(np.array(visibility), max(min(*visibility, size, light / _WELL_LIT), 0.0))
+
+    def _uncovered_odds(self, picture: np.ndarray) -> np.ndarray:
+        """Once the network is sure of a clear face, nothing can cover it without changing it."""
+        view = cv2.resize(picture, (_VIEW_SIZE, _VIEW_SIZE), interpolation=cv2.INTER_AREA)
+        if self._clear_view is not None and cv2.absdiff(view, self._clear_view).max() <= _UNCHANGED:
+            return np.full(len(_PARTS), _SUREST)
+        odds = _network_odds(picture)
+        self._clear_view = view if odds.min() >= _SUREST else None
+        return odds
 
 
 class _PartFilter:
@@ -77,12 +90,19 @@ class _PartFilter:
         return visibility
 
 
-def part_log_odds(picture: np.ndarray, mesh: np.ndarray, light: float | None = None) -> np.ndarray:
+def part_log_odds(picture: np.ndarray, mesh: np.ndarray) -> np.ndarray:
     """That each part can be seen in the network's input: uncovered, lit and not in profile."""
-    light = _light(picture) if light is None else light
+    return np.minimum(_network_odds(picture), _view_odds(mesh, _light(picture)))
+
+
+def _network_odds(picture: np.ndarray) -> np.ndarray:
     [[odds]] = run_network("visibility", picture, black=0)
+    return odds - _CAUTION
+
+
+def _view_odds(mesh: np.ndarray, light: float) -> float:
     facing = (_PROFILE - abs(head_pose(mesh)[1])) / _PROFILE_SOFTNESS
-    return np.minimum(odds - _CAUTION, min(facing, (light - _DARK) / 2))
+    return min(facing, (light - _DARK) / 2)
 
 
 def uncovered(covered: np.ndarray) -> np.ndarray:

@@ -70,3 +70,15 @@ def test_a_doubtful_part_does_not_flicker(monkeypatch):
 def test_a_cover_counts_at_once_and_ends_within_a_quarter_second(monkeypatch):
     shown = verdicts([8] * 10 + [-8] * 10 + [8] * 10, monkeypatch)
     assert shown[:10].all() and not shown[10:21].any() and shown[27:].all()
+
+
+def test_a_clear_face_is_judged_again_once_it_changes(monkeypatch):
+    image, calls = clips.person(0)[0].copy(), []
+    mesh, judge = find_faces(image)[0].mesh, visibility._network_odds
+    monkeypatch.setattr(visibility, "_network_odds", lambda view: calls.append(1) or judge(view))
+    stream = QualityFilter()
+    first, second = (stream.update(image, mesh, time).visibility for time in (0, 1))
+    assert len(calls) == 1 and second == pytest.approx(first, abs=0.005)
+    mask = ibug68(mesh).round().astype(np.int32)[[*range(2, 15), 29]]
+    cv2.fillPoly(image, [mask], (160, 200, 230))
+    assert stream.update(image, mesh, 2).visibility[2] < VISIBLE

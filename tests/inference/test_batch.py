@@ -88,10 +88,10 @@ def test_what_has_changed_is_done_again(dpg, study, runs):
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 def test_a_killed_run_leaves_no_table(model, tmp_path, number):
-    video, out = write_video(tmp_path / "long.mp4", person(0) * 5), tmp_path / "out"
+    video, out = write_video(tmp_path / "long.mp4", person(0) * 10), tmp_path / "out"
     args = ["predict", video, "-o", out / "long.csv", "--model", model]
     with subprocess.Popen([sys.executable, "-m", "dpg_tf", *args], stderr=subprocess.PIPE) as job:
-        while job.poll() is None and not any(p.stat().st_size for p in out.rglob("*.partial")):
+        while job.poll() is None and not any(out.rglob("*.partial")):
             time.sleep(0.01)
         job.send_signal(number)
     assert job.returncode != 0
