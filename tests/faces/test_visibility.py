@@ -57,7 +57,7 @@ def test_dark_and_tiny_faces_are_not_trusted(face):
 def verdicts(odds, monkeypatch):
     image = clips.person(0)[0]
     mesh, quality_filter, steps = find_faces(image)[0].mesh, QualityFilter(), iter(odds)
-    monkeypatch.setattr(visibility, "part_log_odds", lambda *_: np.full(3, next(steps)))
+    monkeypatch.setattr(QualityFilter, "_uncovered_odds", lambda *_: np.full(3, next(steps)))
     updates = (quality_filter.update(image, mesh, step / 30) for step in range(len(odds)))
     return np.array([update.visibility[0] >= VISIBLE for update in updates])
 
