@@ -1,5 +1,6 @@
 """Frames in, rows out: the one path of live use, of prediction on files, and of evaluation."""
 
+import math
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from itertools import accumulate, chain
@@ -21,6 +22,7 @@ from dpg_tf.results.schema import Estimates, Schema
 
 CHUNK = 32
 FRAMES_AHEAD = 2
+_PIXELS_AHEAD = 16_000_000  # longer queues keep the cores busy while a stage has a burst of work
 
 Chunk = list[ObservedFrame]
 
@@ -93,9 +95,13 @@ class Pipeline:
         self, frames: Iterable[Frame], size: int, keep_images: bool = False
     ) -> Generator[Chunk, None, None]:
         """Chunks of about `size` rows. Decoding, tracking and cropping each have a thread."""
+        if (first := next(frames := iter(frames), None)) is None:
+            return
+        fitting = _PIXELS_AHEAD // math.prod(first.picture.shape[:2])
+        ahead = max(min(fitting, size // 2), FRAMES_AHEAD)
         with (
-            closing(prefetch(frames, FRAMES_AHEAD)) as decoded,
-            closing(prefetch(map(self.observer.track, decoded), FRAMES_AHEAD)) as tracked,
+            closing(prefetch(chain([first], frames), ahead)) as decoded,
+            closing(prefetch(map(self.observer.track, decoded), ahead)) as tracked,
             closing(prefetch(self._chunks(tracked, size, keep_images), 1)) as chunks,
         ):
             yield from filter(None, chunks)

@@ -23,6 +23,7 @@ from dpg_tf.inference.sources import find_sources
 
 _HERE = Path(__file__).parents[2]
 _RESNET, _OTHER = "ResNet50", "the other checkout"
+_ROUNDS = 3  # in turns, as a shared machine's speed drifts; the median counts
 _PUSHES = """
 import itertools, sys, time, numpy, dpg_tf
 from dpg_tf.faces.decode import read_frames
@@ -55,7 +56,8 @@ def run(work: Path, footage: Sequence[Path] = (), other: Path | None = None) -> 
         _predict(checkout, work, min(SAMPLE.glob("Videos_LeftCamera/*")))
 
     def case(name: str, path: Path, *options: str) -> Result:
-        ours, *others = (_predict(checkout, work, path, *options) for checkout in checkouts)
+        turns = [[_predict(own, work, path, *options) for own in checkouts] for _ in range(_ROUNDS)]
+        ours, *others = (sorted(runs)[_ROUNDS // 2] for runs in zip(*turns, strict=True))
         rate = ours.frames / ours.seconds
         ratios = {"decoding alone": _decoding_seconds(path) / ours.seconds}
         for theirs in others:
