@@ -33,6 +33,9 @@ def run(work: Path) -> Iterator[Result]:
     brief = ("pretrained=false", "encoder_epochs=0.05", "head_epochs=0.5")
     tables = [_copies(work, count) for count in (1, 10)]
     yield from _commands(work, "`dpg train`, few steps", tables, *(f"--set={s}" for s in brief))
+    coded = tables[0][["subject", "video", "frame", "AU04", "AU06", "AU12"]]
+    tuning = [coded[:800].query("frame <= 100"), tables[1][coded.columns][:4000]]
+    yield from _commands(work, "`dpg train --init default`", tuning, "--init=default")
     yield from _steps(work, tables[0])
 
 
