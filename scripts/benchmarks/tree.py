@@ -48,7 +48,7 @@ def _command_line(work: Path) -> Iterator[Result]:
         commands: dict[str, tuple[str | Path, ...]] = {
             "train": (table, "--out", model),
             "evaluate": (model, table, "--allow-training-subjects"),
-            "predict": (model, table, "-o", work / "predicted.csv"),
+            "predict": (model, table, "-o", work / f"predicted-{frames}.csv"),
         }
         for action, arguments in commands.items():
             took, peak = run_python("-m", "dpg_tf", "tree", action, *arguments)
