@@ -5,9 +5,6 @@ from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
-
-T = TypeVar("T")
 
 _single_threaded = ContextVar("single_threaded", default=False)
 
@@ -26,7 +23,7 @@ def is_single_threaded() -> bool:
     return _single_threaded.get()
 
 
-def prefetch(items: Iterable[T], depth: int = 1) -> Generator[T, None, None]:
+def prefetch[T](items: Iterable[T], depth: int = 1) -> Generator[T]:
     """The items (none may be None) and any error, in order, made up to `depth` items early."""
     if is_single_threaded():
         yield from items

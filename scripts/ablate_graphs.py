@@ -37,7 +37,7 @@ _PEOPLE_SEED = 1000  # nobody whom the encoder has seen
 _TEST_SHARE, _BOOTSTRAPS = 0.4, 200
 
 
-def encode(people: "Corpus", path: Path) -> tuple[Features, np.ndarray]:
+def encode(people: Corpus, path: Path) -> tuple[Features, np.ndarray]:
     """The features of every frame and then of its covered copy, and which AUs those hide."""
     runner, subjects = open_runner(), pd.factorize(people.table["subject"])[0]
     size, rows = runner.info.architecture.size, np.arange(len(subjects))

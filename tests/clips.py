@@ -42,10 +42,10 @@ def write_video(
         quick = {"preset": "ultrafast", "crf": "16"} if codec == "libx264" else {}
         stream = container.add_stream(codec, rate=fps, options=quick)
         tick = Fraction(1, fps if times is None else 1000)
-        stream.pix_fmt, stream.codec_context.time_base = pix_fmt, tick
+        stream.codec_context.pix_fmt, stream.codec_context.time_base = pix_fmt, tick
         for index, image in enumerate(images):
             if index == 0:
-                stream.height, stream.width = image.shape[:2]
+                stream.codec_context.height, stream.codec_context.width = image.shape[:2]
                 if prepare:
                     prepare(stream)
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(image), "rgb24")

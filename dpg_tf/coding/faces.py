@@ -116,7 +116,7 @@ class FaceFinder:
         rows = rows.assign(face_id=ids, **({"people": people} if people else {}))
         return rows[rows["face_id"] >= 0]
 
-    def _prediction_of(self, video: Path) -> "_Predicted":
+    def _prediction_of(self, video: Path) -> _Predicted:
         own = self._predicted[video.name]
         fits = [common_end(other.video.parts, video.parts) for other in own]
         if fits.count(max(fits, default=0)) != 1:

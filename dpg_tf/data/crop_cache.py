@@ -27,7 +27,7 @@ _KEPT, _TEMPORARY = "crops", "temporary-crops"
 _ENTRY = re.compile(r"[0-9a-f]{32}-[0-9a-f]{32}")
 _RELEASE_0_1_FILE = re.compile(r"[0-9a-f]{32}\.(crops|lock|partial)")
 
-_job_leases: ContextVar[list["Lease"] | None] = ContextVar("job_leases", default=None)
+_job_leases: ContextVar[list[Lease] | None] = ContextVar("job_leases", default=None)
 
 
 class Lease:

@@ -4,6 +4,8 @@ An interval is the prediction plus or minus a radius that depends on the AU and 
 the prediction falls in, since errors grow with intensity.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -23,7 +25,7 @@ _MAX_GROUPS = 50
 
 
 def calibrate(
-    table: "pd.DataFrame", predictions: np.ndarray, aus: Sequence[str], coverage: float = 0.9
+    table: pd.DataFrame, predictions: np.ndarray, aus: Sequence[str], coverage: float = 0.9
 ) -> dict[str, Any]:
     """Plain data for `ModelInfo.intervals`, from (rows, M) predictions for unseen subjects.
 

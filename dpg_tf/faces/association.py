@@ -40,7 +40,7 @@ class Observation:
     timestamp: float
 
     @classmethod
-    def of(cls, fit: Fit, image: Picture, timestamp: float) -> "Observation":
+    def of(cls, fit: Fit, image: Picture, timestamp: float) -> Observation:
         return cls(fit, appearance_of(image, fit), timestamp)
 
     @property
@@ -59,7 +59,7 @@ class Observation:
         moved = np.c_[self.region.to_picture(mesh[:, :2], SNAPSHOT_SIZE), depths]
         return signature_of(self.appearance.snapshot, moved)
 
-    def distance(self, other: "Observation") -> float:
+    def distance(self, other: Observation) -> float:
         return distances(self.signature, [other.signature])[0]
 
 

@@ -47,10 +47,10 @@ class Cluster:
     def is_still(self) -> bool:
         return self.still_presence > self.presence / 2
 
-    def may_join(self, other: "Cluster") -> bool:
+    def may_join(self, other: Cluster) -> bool:
         return self is not other and self.seen_with.isdisjoint(other.tracks)
 
-    def join(self, other: "Cluster") -> None:
+    def join(self, other: Cluster) -> None:
         self.tracks |= other.tracks
         self.seen_with |= other.seen_with
         self.presence += other.presence

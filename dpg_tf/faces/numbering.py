@@ -34,8 +34,8 @@ class NumberedFrames:
 
     def __iter__(self) -> Iterator[tuple[int, float, av.VideoFrame]]:
         """Where stamps are missing or start over, time runs on."""
-        base, rate = self._stream.time_base or Fraction(0), self._stream.guessed_rate
-        rate = rate or _FALLBACK_RATE
+        base = self._stream.time_base or Fraction(0)
+        rate = self._stream.guessed_rate or _FALLBACK_RATE
         second = base.denominator * rate.numerator  # in which both are whole: fractions are slow
         tick, step = int(base * second), int(second / rate)
         number, now, shift = 0, -step, None

@@ -1,10 +1,9 @@
 """A video frame's pixels, which are converted to RGB only where they are looked at."""
 
 import math
-from fractions import Fraction
 from functools import lru_cache
 from threading import get_ident
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import av
 import av.filter
@@ -35,7 +34,7 @@ class Box(NamedTuple):
     def height(self) -> int:
         return self.bottom - self.top
 
-    def holds(self, other: "Box") -> bool:
+    def holds(self, other: Box) -> bool:
         across = self.left <= other.left and other.right <= self.right
         return across and self.top <= other.top and other.bottom <= self.bottom
 
@@ -52,7 +51,7 @@ class Orientation(NamedTuple):
     flip: bool = False
 
     @classmethod
-    def of(cls, frame: av.VideoFrame) -> "Orientation":
+    def of(cls, frame: av.VideoFrame) -> Orientation:
         if not (stated := frame.side_data.get("DISPLAYMATRIX")):
             return cls()
         matrix = np.frombuffer(bytes(stated), np.int32).tolist()
@@ -80,7 +79,7 @@ class VideoPicture:
     """
 
     def __init__(
-        self, frame: av.VideoFrame, orientation: Orientation, aspect: Fraction | None = None
+        self, frame: av.VideoFrame, orientation: Orientation, aspect: av.AVRational | None = None
     ) -> None:
         self._frame, self._orientation = frame, orientation
         self._size = width, height = _square_pixels(frame.width, frame.height, aspect)
@@ -139,7 +138,7 @@ class VideoPicture:
         return (self._frame.width, self._frame.height) == (width, height)
 
 
-Picture: TypeAlias = np.ndarray | VideoPicture
+type Picture = np.ndarray | VideoPicture
 """Upright RGB uint8 pixels. Read them with `Region.sample`, and their size from `shape`."""
 
 
@@ -217,7 +216,7 @@ def _padded(box: Box, margin: int, width: int, height: int) -> Box:
     return Box(left, top, min(right, width), min(bottom, height))
 
 
-def _square_pixels(width: int, height: int, aspect: Fraction | None) -> tuple[int, int]:
+def _square_pixels(width: int, height: int, aspect: av.AVRational | None) -> tuple[int, int]:
     """The size that undoes non-square pixels and loses no detail."""
     if not aspect:
         return width, height

@@ -27,7 +27,7 @@ class Region(NamedTuple):
         """0 if it is roughly upright, 2 if upside down, and 1 or 3 if on its side."""
         return round(self.angle / (math.pi / 2)) % 4
 
-    def towards(self, other: "Region", share: float) -> "Region":
+    def towards(self, other: Region, share: float) -> Region:
         """The region that lies `share` of the way to another."""
         x, y, side, angle = self
         return Region(
@@ -45,7 +45,7 @@ class Region(NamedTuple):
             [[cos, -sin, self.x - middle * (cos - sin)], [sin, cos, self.y - middle * (sin + cos)]]
         )
 
-    def distance(self, other: "Region") -> float:
+    def distance(self, other: Region) -> float:
         """Roughly how far an edge's midpoint moves between the two, as a fraction of the side."""
         shift = math.hypot(self.x - other.x, self.y - other.y)
         turn = math.remainder(self.angle - other.angle, math.tau) * self.side

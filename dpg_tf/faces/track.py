@@ -31,7 +31,7 @@ class Face:
     yaw: float
 
     @classmethod
-    def of(cls, face_id: int, fit: Fit) -> "Face":
+    def of(cls, face_id: int, fit: Fit) -> Face:
         x, y = fit.mesh[:, 0], fit.mesh[:, 1]
         left, top = x.min(), y.min()
         box = float(left), float(top), float(x.max() - left), float(y.max() - top)

@@ -28,8 +28,9 @@ _WHOLE_PIXELS = 960 * 540  # up to here, converting it all here costs less than 
 def video_frames(path: Path, only: Collection[int] | None) -> Iterator[Frame]:
     last, read = math.inf if only is None else max(only, default=0), 0
     with open_video(path) as (container, stream), path.open("rb") as file:
-        threaded = stream.width * stream.height > _THREADED_PIXELS and not is_single_threaded()
-        stream.thread_type, stream.thread_count = "AUTO", _THREADS if threaded else 1
+        codec = stream.codec_context
+        threaded = codec.width * codec.height > _THREADED_PIXELS and not is_single_threaded()
+        codec.thread_type, codec.thread_count = "AUTO", _THREADS if threaded else 1
         aspect, colours = stream.sample_aspect_ratio, None
         frames = NumberedFrames(container, stream, file)
         for read, (number, timestamp, frame) in enumerate(frames, start=1):
@@ -64,11 +65,7 @@ def open_video(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
     try:
         # An absolute path cannot be taken for a protocol, as "rtsp:1.mp4" would be.
         # "sortdts" has an AVI read by its index, so that damage shifts no later frame.
-        container = av.open(
-            str(path.absolute()),
-            container_options={"fflags": "+sortdts"},
-            metadata_errors="replace",
-        )
+        container = av.open(str(path.absolute()), container_options={"fflags": "+sortdts"})
     except av.FFmpegError as error:
         cause = f"{path}: is not a readable video ({error.strerror})."
         if path.suffix.lower() in (".mp4", ".mov"):
@@ -81,9 +78,9 @@ def open_video(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
             holds = "only sound" if container.streams.audio else "no video"
             raise InputError(f"{path}: holds {holds}.")
         stream = streams[0]
-        if stream.codec_context is None:
+        if (codec := stream.codec_context) is None:
             raise InputError(f"{path}: its video codec is not supported.")
-        check_size(path, stream.width, stream.height, MAX_VIDEO_PIXELS)
+        check_size(path, codec.width, codec.height, MAX_VIDEO_PIXELS)
         yield container, stream
 
 

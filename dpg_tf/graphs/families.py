@@ -30,7 +30,7 @@ class Families:
     scores: np.ndarray
 
     @classmethod
-    def from_scores(cls, parent_sets: np.ndarray, scores: np.ndarray) -> "Families":
+    def from_scores(cls, parent_sets: np.ndarray, scores: np.ndarray) -> Families:
         """Arrange the (M, F) scores of F parent sets, which are bit masks over the nodes."""
         nodes = len(scores)
         width = nodes - 1 if nodes <= MAX_UNLIMITED_NODES else CANDIDATES

@@ -24,7 +24,7 @@ class LabelledFrames:
     aus: tuple[str, ...] | None = None
 
     @classmethod
-    def from_labels(cls, labels: ArrayLike | pd.DataFrame) -> "LabelledFrames":
+    def from_labels(cls, labels: ArrayLike | pd.DataFrame) -> LabelledFrames:
         if not isinstance(labels, pd.DataFrame):
             levels = check_levels(labels)
             return cls(levels, np.zeros(len(levels), int))
@@ -42,7 +42,7 @@ class LabelledFrames:
         recording = sequence_ids(keys.filter(["subject", "video"]))
         return cls(levels[keys.index], recording, tuple(aus))
 
-    def informative(self) -> tuple["LabelledFrames", np.ndarray]:
+    def informative(self) -> tuple[LabelledFrames, np.ndarray]:
         """The part that Eq. 2 can use, and which columns it has.
 
         An AU that never varies is left out: as a parent it changes no count, so Eq. 2 would join

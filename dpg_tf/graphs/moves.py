@@ -38,7 +38,7 @@ class OrderedDags(NamedTuple):
     keep: tf.Tensor  # (K, M, 2^K): the chance that bit k stays, once the higher ones are decided
 
     @classmethod
-    def of(cls, families: Families) -> "OrderedDags":
+    def of(cls, families: Families) -> OrderedDags:
         sums = families.partial_sums
         with np.errstate(invalid="ignore"):  # no draw reaches the sets that are ruled out
             keep = np.exp(sums[:-1] - sums[1:])

@@ -79,7 +79,7 @@ class GraphPosterior:
         write_json(path, asdict(self), FORMAT_VERSION)
 
     @classmethod
-    def load(cls, path: str | Path) -> "GraphPosterior":
+    def load(cls, path: str | Path) -> GraphPosterior:
         """Read what `save` or `dpg graphs` wrote."""
         with reading_json(path, FORMAT_VERSION, "a graphs file") as stored:
             values = {field.name: stored[field.name] for field in fields(cls)}

@@ -98,7 +98,7 @@ def _remarks(record: InputRecord) -> Iterator[tuple[str, str]]:
 
 def measure_source(
     stream: Stream, source: Source, record: InputRecord, keep_images: bool = False
-) -> Generator[MeasuredChunk, None, None]:
+) -> Generator[MeasuredChunk]:
     """A source's chunks. After the last, `record` says how much of it could be measured."""
     frames = with_face = 0
     counts: dict[int, np.ndarray] = defaultdict(lambda: np.zeros(1 + len(FACE_PARTS)))

@@ -1,5 +1,7 @@
 """`dpg_tf.predict` and `dpg_tf.predict_to_files`."""
 
+from __future__ import annotations
+
 import hashlib
 from dataclasses import asdict
 from pathlib import Path
@@ -41,7 +43,7 @@ def predict(
     jobs: int | None = None,
     scheduler: str | None = None,
     **columns: bool,
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """Measure AU intensities: a row for each face in each frame, as `dpg predict` writes.
 
     Args:

@@ -41,11 +41,11 @@ class ObservedFace(NamedTuple):
     def hidden_parts(self) -> list[str]:
         return [part for part, hidden in zip(FACE_PARTS, self.hidden, strict=True) if hidden]
 
-    def identified(self, identity: Identity) -> "ObservedFace":
+    def identified(self, identity: Identity) -> ObservedFace:
         face = replace(self.face, face_id=identity.face_id)
         return self._replace(face=face, person=identity.person, is_still=identity.is_still)
 
-    def without_likeness(self) -> "ObservedFace":
+    def without_likeness(self) -> ObservedFace:
         """With no pixels, mesh or signature, as it may be written to disk."""
         face = replace(self.face, mesh=_NOTHING)
         return self._replace(face=face, encoder_input=_NOTHING, signature=None)
@@ -55,10 +55,10 @@ class ObservedFrame(NamedTuple):
     frame: Frame
     faces: list[ObservedFace]
 
-    def without_picture(self) -> "ObservedFrame":
+    def without_picture(self) -> ObservedFrame:
         return ObservedFrame(self.frame._replace(picture=_NOTHING), self.faces)
 
-    def without_likenesses(self) -> "ObservedFrame":
+    def without_likenesses(self) -> ObservedFrame:
         return self.without_picture()._replace(faces=[f.without_likeness() for f in self.faces])
 
     def reported(self) -> list[int]:

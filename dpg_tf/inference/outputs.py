@@ -67,7 +67,7 @@ class Outputs:
             "eaf": self.eaf and rule,
         }
 
-    def files(self, sources: Sequence[Source], joined: bool) -> list["InputFiles"]:
+    def files(self, sources: Sequence[Source], joined: bool) -> list[InputFiles]:
         files = []
         for source, name in zip(sources, unique_names(sources), strict=True):
             if self.is_folder:

@@ -118,8 +118,8 @@ def _overlap(first: Box, second: Box) -> bool:
 
 
 def with_overlay(
-    chunks: Generator[MeasuredChunk, None, None], path: Path, aus: Sequence[str]
-) -> Generator[MeasuredChunk, None, None]:
+    chunks: Generator[MeasuredChunk], path: Path, aus: Sequence[str]
+) -> Generator[MeasuredChunk]:
     """The same chunks, which on their way are drawn into an MP4, or as the picture of a PNG."""
     with closing(chunks), ExitStack() as stack:
         is_video, overlay = path.suffix != ".png", None
@@ -149,15 +149,15 @@ class _VideoWriter:
         self._container = container
         self._stream = container.add_stream("libx264", options=_X264)
         self._stream.time_base = self._stream.codec_context.time_base = _TICK
-        self._stream.thread_count = 1 if is_single_threaded() else 2
+        self._stream.codec_context.thread_count = 1 if is_single_threaded() else 2
         self._pts, self._step = -1, round(1 / (25 * _TICK))
 
     def add(self, frame: av.VideoFrame, timestamp: float) -> None:
-        stream, pts = self._stream, max(round(timestamp / _TICK), self._pts + 1)
+        codec, pts = self._stream.codec_context, max(round(timestamp / _TICK), self._pts + 1)
         if self._pts < 0:
-            stream.width, stream.height = frame.width, frame.height
+            codec.width, codec.height = frame.width, frame.height
             for tag in COLOUR_TAGS:
-                setattr(stream.codec_context, tag, getattr(frame, tag))
+                setattr(codec, tag, getattr(frame, tag))
         else:
             self._step = pts - self._pts
         frame.pts, frame.time_base, self._pts = pts, _TICK, pts

@@ -62,7 +62,7 @@ class Pipeline:
         frames: Iterable[Frame],
         size: int = CHUNK,
         on_frames: Callable[[int], object] = lambda count: None,
-    ) -> Generator[MeasuredChunk, None, None]:
+    ) -> Generator[MeasuredChunk]:
         """For a finished recording: the rows after its last frame, with ids from all of it.
 
         The chunks have no pictures or meshes. `on_frames` hears of the frames as they are read.
@@ -93,7 +93,7 @@ class Pipeline:
 
     def observed(
         self, frames: Iterable[Frame], size: int, keep_images: bool = False
-    ) -> Generator[Chunk, None, None]:
+    ) -> Generator[Chunk]:
         """Chunks of about `size` rows. Decoding, tracking and cropping each have a thread."""
         if (first := next(frames := iter(frames), None)) is None:
             return

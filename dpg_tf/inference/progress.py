@@ -52,7 +52,7 @@ def counting_inputs(total: int) -> Iterator[Callable[[], None]]:
 
 def over_frames(
     stream: Stream, source: Source, keep_images: bool = False
-) -> Generator[MeasuredChunk, None, None]:
+) -> Generator[MeasuredChunk]:
     size, (check, bars) = 1 if keep_images or source.is_live else CHUNK, _watch.get()
 
     def count(frames: int) -> None:

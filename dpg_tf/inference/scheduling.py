@@ -46,7 +46,7 @@ class TaskQueue:
         self._is_sorted = False
         self._error: BaseException | None = None
 
-    def __enter__(self) -> "TaskQueue":
+    def __enter__(self) -> TaskQueue:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, _: object) -> None:

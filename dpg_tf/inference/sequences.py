@@ -1,5 +1,7 @@
 """The one rule for when a recurrent state starts afresh, and the runner that follows it."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,7 +25,7 @@ def state_survives(pause: Any) -> Any:
     return pause <= STATE_SECONDS + 1e-6
 
 
-def state_ids(table: "pd.DataFrame", window: int | None = None) -> np.ndarray:
+def state_ids(table: pd.DataFrame, window: int | None = None) -> np.ndarray:
     """For rows of a clean table that each show a face, an id that rises where the state restarts.
 
     That is at each recording, after a long pause, and with `window` after so many rows.

@@ -81,7 +81,7 @@ class Source:
     def stated_frames(self) -> int | None:
         return None if self.is_live else len(self.photos) or count_frames(self.path)
 
-    def frames(self) -> Generator[Frame, None, None]:
+    def frames(self) -> Generator[Frame]:
         if self.camera is not None:
             yield from read_camera(self.camera)
         elif self.fps:
@@ -90,7 +90,7 @@ class Source:
             yield from lazy_frames(self.path)
 
 
-def _photo_sequence(photos: Sequence[Path], fps: float) -> Generator[Frame, None, None]:
+def _photo_sequence(photos: Sequence[Path], fps: float) -> Generator[Frame]:
     faults = []
     for index, photo in enumerate(photos):
         try:

@@ -3,16 +3,13 @@
 import pickle
 import tempfile
 from collections.abc import Generator, Iterable
-from typing import TypeVar
 
 from dpg_tf.faces.frame import IncompleteVideoError
-
-T = TypeVar("T")
 
 _IN_MEMORY = 8 * 2**20
 
 
-def spooled(items: Iterable[T]) -> Generator[T, None, None]:
+def spooled[T](items: Iterable[T]) -> Generator[T]:
     """The same items, once the last has been made. The file has no name, so it cannot be left."""
     with tempfile.SpooledTemporaryFile(_IN_MEMORY) as file:
         count, damage = 0, None

@@ -101,7 +101,7 @@ class Stream:
         keep_images: bool = False,
         chunk: int = CHUNK,
         on_frames: Callable[[int], object] = lambda count: None,
-    ) -> Generator[MeasuredChunk, None, None]:
+    ) -> Generator[MeasuredChunk]:
         """A recording's rows, in chunks of about `chunk`.
 
         A camera gives the rows that pushing its frames would. A file's rows come after its last
@@ -137,9 +137,7 @@ class Stream:
         return Pipeline(runner, self.schema, keep_hidden, None, self.people, calibration)
 
 
-def _with_pictures(
-    chunks: Iterable[MeasuredChunk], source: Source
-) -> Generator[MeasuredChunk, None, None]:
+def _with_pictures(chunks: Iterable[MeasuredChunk], source: Source) -> Generator[MeasuredChunk]:
     """Decodes the file a second time."""
     with closing(source.frames()) as again, closing(prefetch(again, FRAMES_AHEAD)) as frames:
         for chunk in chunks:

@@ -51,7 +51,7 @@ class Task:
         record: InputRecord,
         pictures: Mapping[str, Path],
         kept: list[pa.RecordBatch] | None = None,
-    ) -> Generator[pa.RecordBatch, None, None]:
+    ) -> Generator[pa.RecordBatch]:
         """The rows. After the last, the pictures are drawn and `kept` has the core columns."""
         kept = [] if kept is None and "plot" in pictures else kept
         chunks = measure_source(stream, self.source, record, "overlay" in pictures)

@@ -23,7 +23,7 @@ class Belief:
     node: Node
     beta: np.ndarray
     log_scale: np.ndarray
-    children: tuple["Belief", ...] = ()
+    children: tuple[Belief, ...] = ()
 
     @cached_property
     def message(self) -> np.ndarray:

@@ -25,7 +25,7 @@ class Node:
     features: tuple[int, ...] = ()
     means: np.ndarray = field(default_factory=lambda: np.empty((0, 1)))
     variances: np.ndarray = field(default_factory=lambda: np.empty((0, 1)))
-    children: tuple["Node", ...] = ()
+    children: tuple[Node, ...] = ()
     label: int | None = None
 
     @property
@@ -37,7 +37,7 @@ class Node:
         """Whether this is only the private parent of one feature, which makes that a mixture."""
         return len(self.features) == 1 and not self.children and self.label is None
 
-    def walk(self) -> Iterator["Node"]:
+    def walk(self) -> Iterator[Node]:
         """This node and the discrete nodes under it, parents first."""
         yield self
         for child in self.children:
@@ -75,7 +75,7 @@ class FrameBlock:
     def __len__(self) -> int:
         return self.powers.shape[2]
 
-    def halves(self) -> list["FrameBlock"]:
+    def halves(self) -> list[FrameBlock]:
         parts = slice(len(self) // 2), slice(len(self) // 2, None)
         return [
             FrameBlock(self.powers[..., n], [beta[:, n] for beta in self.evidence]) for n in parts

@@ -3,6 +3,8 @@
 Prediction imports this module, so Keras, pandas and SciPy are imported only where they are used.
 """
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
@@ -79,7 +81,7 @@ class Encoder(ABC):
         """Refuse an architecture that this encoder cannot have."""
 
     @abstractmethod
-    def build(self, n_aus: int, pretrained: Pretrained) -> "keras.Model":
+    def build(self, n_aus: int, pretrained: Pretrained) -> keras.Model:
         """Inputs (N, *input_shape) -> features (N, M, F)."""
 
     @abstractmethod
@@ -88,8 +90,8 @@ class Encoder(ABC):
 
     @abstractmethod
     def table_inputs(
-        self, table: "pd.DataFrame", cache: str | Path | None = None
-    ) -> tuple["Crops | np.ndarray", np.ndarray]:
+        self, table: pd.DataFrame, cache: str | Path | None = None
+    ) -> tuple[Crops | np.ndarray, np.ndarray]:
         """The input for each row of a clean label table, and whether the row shows a face."""
 
     @property
@@ -106,9 +108,9 @@ class CropEncoder(Encoder):
     seconds_at_112: ClassVar[tuple[float, float]]  # `cpu_seconds` for 112 x 112 pixels
 
     @abstractmethod
-    def _backbone(self, shape: tuple[int, int, int], weights: Path | None) -> "keras.Model": ...
+    def _backbone(self, shape: tuple[int, int, int], weights: Path | None) -> keras.Model: ...
 
-    def backbone(self, pretrained: Pretrained) -> "keras.Model":
+    def backbone(self, pretrained: Pretrained) -> keras.Model:
         """Crops less their margins, valued 0-255 -> pooled features (N, width)."""
         weights = None if pretrained is False else self.checkpoint.path(pretrained)
         return self._backbone((self.architecture.size, self._width, 3), weights)
@@ -129,7 +131,7 @@ class CropEncoder(Encoder):
                 f"middle half of a crop of {size} pixels. Received {margin!r}."
             )
 
-    def build(self, n_aus: int, pretrained: Pretrained) -> "keras.Model":
+    def build(self, n_aus: int, pretrained: Pretrained) -> keras.Model:
         from dpg_tf.models import crop_encoder
 
         shape = self.architecture
@@ -142,8 +144,8 @@ class CropEncoder(Encoder):
         return crop_face(image, mesh, self.architecture.size)
 
     def table_inputs(
-        self, table: "pd.DataFrame", cache: str | Path | None = None
-    ) -> tuple["Crops", np.ndarray]:
+        self, table: pd.DataFrame, cache: str | Path | None = None
+    ) -> tuple[Crops, np.ndarray]:
         from dpg_tf.data.crops import load_crops
 
         crops = load_crops(table, self.architecture.size, cache=cache)
@@ -159,7 +161,7 @@ class ResNet50(CropEncoder):
     title, seconds_at_112, large = "ResNet50", (0.2, 0.033), True
     checkpoint = Checkpoint("timm/resnet50.a1_in1k", "767268603ca0cb0bfe326fa87277f19c419566ef")
 
-    def _backbone(self, shape: tuple[int, int, int], weights: Path | None) -> "keras.Model":
+    def _backbone(self, shape: tuple[int, int, int], weights: Path | None) -> keras.Model:
         from dpg_tf.models import resnet
 
         return resnet.build(shape, weights)
@@ -171,7 +173,7 @@ class MobileNet(CropEncoder):
         "timm/mobilenetv3_large_100.ra_in1k", "96f46a1c52932f27492dff66c72378eb99b443a7"
     )
 
-    def _backbone(self, shape: tuple[int, int, int], weights: Path | None) -> "keras.Model":
+    def _backbone(self, shape: tuple[int, int, int], weights: Path | None) -> keras.Model:
         from dpg_tf.models import mobilenet
 
         return mobilenet.build(shape, self.architecture.blocks, weights)
@@ -191,7 +193,7 @@ class LandmarkEncoder(Encoder):
             if getattr(self.architecture, name):
                 raise InputError(f"`{name}` needs a backbone, and the landmarks encoder has none.")
 
-    def build(self, n_aus: int, pretrained: Pretrained) -> "keras.Model":
+    def build(self, n_aus: int, pretrained: Pretrained) -> keras.Model:
         from dpg_tf.models import landmark_encoder
 
         return landmark_encoder.build(self.architecture.size, n_aus, self.architecture.feature_dim)
@@ -200,7 +202,7 @@ class LandmarkEncoder(Encoder):
         return self._aligned(ibug68(mesh)[None])[0][0]
 
     def table_inputs(
-        self, table: "pd.DataFrame", cache: str | Path | None = None
+        self, table: pd.DataFrame, cache: str | Path | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         from dpg_tf.data.table import landmarks
 

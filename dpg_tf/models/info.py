@@ -108,7 +108,7 @@ class ModelInfo:
         return to_json({**asdict(self), **extra}, FORMAT_VERSION)
 
     @classmethod
-    def from_json(cls, text: str | bytes, source: object) -> "ModelInfo":
+    def from_json(cls, text: str | bytes, source: object) -> ModelInfo:
         """The inverse of `to_json`; errors name `source`.
 
         Format 1 needs no step of its own: the fields that it lacks take their defaults, and its

@@ -126,7 +126,7 @@ def write_result(
 def stored_side_file(table: Path) -> SideFile | None:
     try:
         return SideFile.read(table) if table.is_file() else None
-    except (FileNotFoundError, InputError):
+    except FileNotFoundError, InputError:
         return None
 
 

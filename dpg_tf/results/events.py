@@ -1,5 +1,7 @@
 """Episodes of each AU, with onset, apex, offset and duration."""
 
+from __future__ import annotations
+
 import math
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -32,8 +34,8 @@ class Episodes(NamedTuple):
 
 
 def find_events(
-    table: "pd.DataFrame", level: float = DEFAULT_LEVEL, min_duration: float | None = None
-) -> "pd.DataFrame":
+    table: pd.DataFrame, level: float = DEFAULT_LEVEL, min_duration: float | None = None
+) -> pd.DataFrame:
     """A row for each time that an AU reaches `level` in a prediction table.
 
     An episode runs from the first to the last frame at which the AU is above half of `level`, so

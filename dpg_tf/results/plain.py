@@ -23,7 +23,7 @@ def plain_header(path: Path) -> list[str]:
             if path.suffix.lower() == ".parquet":
                 return pq.read_schema(file).names
             line = file.readline(_LONGEST_HEADER).decode("utf-8-sig").rstrip("\r\n")
-    except (pa.ArrowException, OSError, UnicodeError):
+    except pa.ArrowException, OSError, UnicodeError:
         return []
     is_plain = path.suffix.lower() == ".csv" and "\r" not in line
     return [cell.strip('"') for cell in line.split(",")] if is_plain else []
@@ -60,7 +60,7 @@ def plain_chunks(
                     raise NotPlainError
                 rows = range(start, start := start + len(table))
                 yield table.to_pandas().set_axis(rows).set_axis(list(types), axis=1)
-    except (pa.ArrowException, OSError, UnicodeError):
+    except pa.ArrowException, OSError, UnicodeError:
         raise NotPlainError from None
 
 

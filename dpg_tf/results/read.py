@@ -148,7 +148,7 @@ def records_by_source(side: SideFile, names: Sequence[str]) -> dict[str, InputRe
 
 def common_end(first: Sequence[str], second: Sequence[str]) -> int:
     """How many of their last parts two paths share."""
-    return sum(takewhile(bool, map(str.__eq__, first[::-1], second[::-1])))
+    return sum(takewhile(bool, map(str.__eq__, first[::-1], second[::-1], strict=False)))
 
 
 def _is_result(path: Path) -> bool:

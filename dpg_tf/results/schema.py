@@ -1,5 +1,7 @@
 """A table's columns as typed groups, and its rows as Arrow record batches."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -44,7 +46,7 @@ class ColumnGroup:
     names: Sequence[str]
     kind: type = float
     decimals: int = 4
-    from_face: "Callable[[Picture, Face, Quality], ArrayLike] | None" = None
+    from_face: Callable[[Picture, Face, Quality], ArrayLike] | None = None
     from_estimates: Callable[[Estimates], ArrayLike] | None = None
 
 
@@ -55,7 +57,7 @@ class Schema:
         types = {int: pa.int64(), float: pa.float64(), str: pa.string()}
         self.arrow = pa.schema((name, types[g.kind]) for g in groups for name in g.names)
 
-    def face_cells(self, image: "Picture", face: "Face", quality: "Quality") -> np.ndarray:
+    def face_cells(self, image: Picture, face: Face, quality: Quality) -> np.ndarray:
         """All that a row needs of its image, which can then be dropped."""
         return np.hstack([g.from_face(image, face, quality) for g in self._groups if g.from_face])
 
@@ -105,6 +107,6 @@ def core_columns(batch: pa.RecordBatch) -> pa.RecordBatch:
     return batch.select([n for n in names if n in keys or n.endswith("_r") or "visible_" in n])
 
 
-def row_keys(table: "pd.DataFrame", success: np.ndarray) -> dict[str, Any]:
+def row_keys(table: pd.DataFrame, success: np.ndarray) -> dict[str, Any]:
     """For a prediction with a row for each row of a label table."""
     return {**{key: table[key] for key in ("subject", "video", "frame")}, "success": success}

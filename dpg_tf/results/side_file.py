@@ -48,7 +48,7 @@ class InputRecord:
     boxes: dict[str, str] = field(default_factory=dict)
     head_turn: dict[str, float] = field(default_factory=dict)
 
-    def is_now(self, other: "InputRecord") -> bool:
+    def is_now(self, other: InputRecord) -> bool:
         """Whether `other` is this input, unchanged, at the same place or moved."""
         same = self.stamp == other.stamp and not self.camera
         return same and (self.path == other.path or not self.path.exists())
@@ -102,12 +102,12 @@ class SideFile:
             "inputs": list(map(asdict, inputs)),
         }
 
-    def has_model_of(self, other: "SideFile") -> bool:
+    def has_model_of(self, other: SideFile) -> bool:
         return self.model | {"name": ""} == other.model | {"name": ""}
 
-    def has_inputs_of(self, other: "SideFile") -> bool:
+    def has_inputs_of(self, other: SideFile) -> bool:
         return len(self.inputs) == len(other.inputs) and all(
-            map(InputRecord.is_now, self.inputs, other.inputs)
+            map(InputRecord.is_now, self.inputs, other.inputs, strict=True)
         )
 
 

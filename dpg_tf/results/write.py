@@ -2,7 +2,7 @@
 
 import csv
 from collections.abc import Iterable
-from itertools import islice
+from itertools import batched
 from pathlib import Path
 
 import numpy as np
@@ -29,7 +29,8 @@ def _write_csv(path: Path, schema: pa.Schema, batches: Iterable[pa.RecordBatch])
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(schema.names)
         for batch in batches:
-            writer.writerows(zip(*map(_cells, schema.names, batch.columns), strict=True))
+            columns = map(_cells, schema.names, batch.columns, strict=True)
+            writer.writerows(zip(*columns, strict=True))
 
 
 def _cells(name: str, column: pa.Array) -> list[object]:
@@ -43,9 +44,8 @@ def _cells(name: str, column: pa.Array) -> list[object]:
 def _write_parquet(path: Path, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
     import pyarrow.parquet as pq
 
-    batches = iter(batches)
     with path.open("wb") as file, pq.ParquetWriter(file, schema) as writer:
-        while group := list(islice(batches, _BATCHES_PER_ROW_GROUP)):
+        for group in batched(batches, _BATCHES_PER_ROW_GROUP, strict=False):
             writer.write_table(pa.Table.from_batches(group, schema))
 
 

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable
-from typing import TypeVar, cast
+from typing import cast
 
 import cv2
 import numpy as np
@@ -27,10 +27,8 @@ RETRY_PAUSES = (0.5, 2.0)
 MESSAGE_BYTES = 2 * 2**20
 _JSON_FLOAT_BYTES = 24
 
-Answer = TypeVar("Answer")
 
-
-def open_server(url: str, timeout: float = 60.0) -> "ServerRunner":
+def open_server(url: str, timeout: float = 60.0) -> ServerRunner:
     """Connect to a model that `dpg export` wrote.
 
     Args:
@@ -116,13 +114,13 @@ class ServerRunner(Runner):
 
         return self._attempt(ask, f"version {self.version} of ")
 
-    def _attempt(self, request: Callable[[], Answer], which: str = "") -> Answer:
+    def _attempt[Answer](self, request: Callable[[], Answer], which: str = "") -> Answer:
         model = f"{which}model {self._address.name!r}"
         try:
             for pause in RETRY_PAUSES:
                 try:
                     return request()
-                except (TransientError, BadRequestError):
+                except TransientError, BadRequestError:
                     time.sleep(pause)
             return request()
         except TransientError as error:
@@ -131,7 +129,7 @@ class ServerRunner(Runner):
             cause = f"does not serve {model}; the address can name another. It said: {error}"
         except ServerError as error:
             cause = f"refused a request to {model}; did `dpg export` write it? It said: {error}"
-        except (LookupError, TypeError, ValueError):
+        except LookupError, TypeError, ValueError:
             cause = "its answer is not that of TF Serving with a model from `dpg export`."
         raise ServerError(f"{self._address}: {cause}")
 

@@ -43,7 +43,7 @@ class Address:
     version: int | None
 
     @classmethod
-    def parse(cls, url: str) -> "Address":
+    def parse(cls, url: str) -> Address:
         if not (parts := _URL.fullmatch(url.strip())):
             raise InputError(
                 "The server's address must be http://HOST:8501[/v1/models/NAME[/versions/N]] or "

@@ -50,7 +50,7 @@ class Flaws:
     halo: float = 1.0  # its radius in pixels
 
     @classmethod
-    def random(cls, rng: Generator) -> "Flaws":
+    def random(cls, rng: Generator) -> Flaws:
         return cls(
             blur=0.3 + rng.exponential(0.3),
             resolution=rng.uniform(0.22, 0.7) if rng.random() < 0.27 else 1.0,

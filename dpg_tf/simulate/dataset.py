@@ -115,7 +115,7 @@ def _encode(path: Path, size: int, images: Iterable[np.ndarray]) -> None:
     with av.open(str(path), "w") as video:
         # AVI has no presentation times, so frames must not be reordered.
         stream = video.add_stream("libx264", Fraction(FPS), {"crf": "23", "bf": "0"})
-        stream.width = stream.height = size
+        stream.codec_context.width = stream.codec_context.height = size
         for image in images:
             video.mux(stream.encode(av.VideoFrame.from_ndarray(image, format="rgb24")))
         video.mux(stream.encode())

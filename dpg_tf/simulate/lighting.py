@@ -19,7 +19,7 @@ class Lamp:
     softness: float  # 0 for a point, 1 for a large window
 
     @classmethod
-    def random(cls, rng: Generator, power: float, spread: float) -> "Lamp":
+    def random(cls, rng: Generator, power: float, spread: float) -> Lamp:
         azimuth = np.clip(rng.normal(0, 0.75 * spread), -1.7, 1.7)
         elevation = np.clip(rng.normal(0.4, 0.4 * spread), -0.6, 1.25)
         level = np.cos(elevation)
@@ -46,7 +46,7 @@ class Lighting:
     contrast: float
 
     @classmethod
-    def random(cls, rng: Generator, harshness: float = 1.0) -> "Lighting":
+    def random(cls, rng: Generator, harshness: float = 1.0) -> Lighting:
         spread = harshness * rng.uniform(0.3, 1.2)
         lamps = Lamp.random(rng, 1, spread), Lamp.random(rng, rng.uniform(0, 0.8), 1.3 * spread)
         return cls(

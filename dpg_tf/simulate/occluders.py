@@ -170,7 +170,7 @@ def _microphone(painter: _Painter, rng: Generator) -> None:
 
 def _object(painter: _Painter, rng: Generator) -> None:
     """A cup, a phone, a sheet of paper, or a bar that an editor has drawn."""
-    outline = _oval(0, rng.uniform(1.5, [9, 5]), rng.choice([0.02, 0.02, 0.4, 1]))
+    outline = _oval(0, rng.uniform(1.5, [9, 5]), float(rng.choice([0.02, 0.02, 0.4, 1])))
     angle = rng.normal(0, 0.7) * (rng.random() < 0.7)
     turn = [[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]]
     cover = painter.fill(outline @ turn + _somewhere(painter.points, rng))

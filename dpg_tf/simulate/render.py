@@ -30,11 +30,11 @@ class Scene:
     occluder: int | None = None  # the seed of something that is held before the face
 
     @classmethod
-    def studio(cls, rng: Generator, size: int) -> "Scene":
+    def studio(cls, rng: Generator, size: int) -> Scene:
         return cls(Camera(size), Lighting.random(rng, 0.6), backdrop(rng, size), Flaws())
 
     @classmethod
-    def anywhere(cls, rng: Generator, size: int) -> "Scene":
+    def anywhere(cls, rng: Generator, size: int) -> Scene:
         camera = Camera(size, field=22, distance=25 + rng.exponential(90))
         return cls(camera, Lighting.random(rng), backdrop(rng, size), Flaws.random(rng))
 

@@ -51,7 +51,7 @@ class Rig:
     triangles: np.ndarray  # (T, 3)
     landmarks: np.ndarray  # (68,) vertices, in iBUG's order
 
-    def landmarks_only(self) -> "Rig":
+    def landmarks_only(self) -> Rig:
         """The same head cut down to its 68 landmarks, which is much quicker to move."""
         keep = self.landmarks
         return replace(

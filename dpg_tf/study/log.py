@@ -5,7 +5,6 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,7 @@ from dpg_tf.data.header import Vocabulary
 from dpg_tf.data.table_file import read_cells
 from dpg_tf.labels import MISSING_MARKS, Problems, to_numbers
 
-Log: TypeAlias = str | Path | pd.DataFrame
+type Log = str | Path | pd.DataFrame
 
 MAX_TRIALS = 1_000_000
 TEXT = ("video", "subject", "condition")

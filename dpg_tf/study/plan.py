@@ -115,4 +115,6 @@ class Plan:
         starts, ends = log["start"].fillna(-np.inf), log["end"].fillna(np.inf)
         ids = [None if n is pd.NA else int(n) for n in log.get("face_id", [pd.NA] * len(log))]
         subjects, conditions = log.get("subject", blank), log.get("condition", blank)
-        return list(map(Trial, range(len(log)), starts, ends, subjects, conditions, ids))
+        return list(
+            map(Trial, range(len(log)), starts, ends, subjects, conditions, ids, strict=True)
+        )

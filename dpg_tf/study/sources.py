@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,8 +25,8 @@ from dpg_tf.results.rows import KEYS, column_names, read_header, read_rows, type
 from dpg_tf.results.schema import SOURCE
 from dpg_tf.results.side_file import InputRecord
 
-Results: TypeAlias = str | Path | pd.DataFrame
-Columns: TypeAlias = dict[str, np.ndarray]
+type Results = str | Path | pd.DataFrame
+type Columns = dict[str, np.ndarray]
 
 UNNAMED = "results"
 

@@ -36,7 +36,7 @@ def _is_lower(before: np.ndarray, after: np.ndarray) -> bool:
     """A block bootstrap, since neighbouring frames are too alike to be drawn one by one."""
     gains = [block.sum() for block in np.array_split(before - after, _BLOCKS)]
     draws = np.random.default_rng(0).choice(gains, (_RESAMPLES, _BLOCKS)).sum(axis=1)
-    return np.mean(draws > 0) >= _CONFIDENCE
+    return bool(np.mean(draws > 0) >= _CONFIDENCE)
 
 
 def as_text(comparison: pd.DataFrame) -> str:

@@ -133,4 +133,4 @@ def match_groups(levels: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Quantile mapping: each group's (rows, M) levels get the distribution of the first group's."""
     ranks = pd.DataFrame(levels).groupby(groups).rank(pct=True).to_numpy()
     reference = levels[groups == groups.min()]
-    return np.column_stack(list(map(np.quantile, reference.T, ranks.T)))
+    return np.column_stack(list(map(np.quantile, reference.T, ranks.T, strict=True)))

@@ -126,7 +126,7 @@ def _cluster_size() -> int:
         config = json.loads(text)
         cluster, task = config["cluster"], config["task"]
         cluster[task["type"]][int(task["index"])]
-    except (ValueError, LookupError, TypeError):
+    except ValueError, LookupError, TypeError:
         raise InputError(
             'TF_CONFIG must be JSON such as {"cluster": {"worker": ["a:2222", "b:2222"]}, '
             f'"task": {{"type": "worker", "index": 0}}}}. Received: {text}'

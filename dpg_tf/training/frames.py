@@ -48,7 +48,7 @@ class LabelledFaces:
     asymmetry: np.ndarray
     weights: np.ndarray | None = None
 
-    def take(self, some: np.ndarray) -> "LabelledFaces":
+    def take(self, some: np.ndarray) -> LabelledFaces:
         labels = self.levels[some], self.asymmetry[some]
         return LabelledFaces(self.crops, self.rows[some], *labels)
 

@@ -100,8 +100,9 @@ class TrainedHead:
             group = longest_first[at : at + batch]
             first, length = starts[group, None], lengths[group, None]
             state = np.zeros((len(group), self._state_size), np.float32)
-            for begin in range(0, length.max(), _CHUNK):
-                steps = np.arange(begin, min(begin + _CHUNK, length.max()))
+            longest = int(length.max())
+            for begin in range(0, longest, _CHUNK):
+                steps = np.arange(begin, min(begin + _CHUNK, longest))
                 places, inside = first + np.minimum(steps, length - 1), steps < length
                 intensities, state = self._advance(features.read(rows[places]), state)
                 predictions[places[inside]] = intensities[inside]

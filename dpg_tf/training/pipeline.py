@@ -1,5 +1,7 @@
 """`train`: a label table in, a model folder out."""
 
+from __future__ import annotations
+
 import logging
 import shutil
 from pathlib import Path
@@ -35,7 +37,7 @@ def train(
     unlabelled: Inputs | None = None,
     seed: int = 0,
     overwrite: bool = False,
-    strategy: "tf.distribute.Strategy | None" = None,
+    strategy: tf.distribute.Strategy | None = None,
 ) -> Path:
     """Train DPG on a label table, write the model folder `out`, and return its path.
 

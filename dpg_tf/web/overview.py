@@ -81,5 +81,5 @@ class Overview:
 def _corrections(table: Path) -> Corrections:
     try:
         return Corrections.read(table)
-    except (DpgError, OSError):  # the video's digest gives the cause
+    except DpgError, OSError:  # the video's digest gives the cause
         return Corrections("damaged")

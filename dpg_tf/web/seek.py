@@ -119,7 +119,7 @@ class Seeker:
         """Not every format can seek to its very start."""
         self._open.close()
         self._container, self._stream = self._open.enter_context(open_video(self._path))
-        self._stream.thread_type = "AUTO"
+        self._stream.codec_context.thread_type = "AUTO"
 
     def _stamp(self, item: av.Packet | av.VideoFrame) -> int | None:
         return item.dts if self._is_avi else item.pts

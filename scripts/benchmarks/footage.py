@@ -67,7 +67,7 @@ def _write_video(path: Path, loop: Iterable[np.ndarray], frames: int) -> Path:
         packets = []
         for image in loop:
             if not stream.codec_context.is_open:
-                stream.height, stream.width = image.shape[:2]
+                stream.codec_context.height, stream.codec_context.width = image.shape[:2]
             packets += stream.encode(av.VideoFrame.from_ndarray(image, "rgb24"))
         packets += stream.encode()
         for start in range(0, frames, _LOOP):

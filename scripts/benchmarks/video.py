@@ -102,7 +102,7 @@ def _decode(path: Path) -> int:
     if is_photo(path):
         return sum(1 for _ in read_frames(path))
     with av.open(str(path)) as container:
-        container.streams.video[0].thread_type = "AUTO"
+        container.streams.video[0].codec_context.thread_type = "AUTO"
         return sum(1 for _ in container.decode(video=0))
 
 

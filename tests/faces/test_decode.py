@@ -41,6 +41,25 @@ def test_variable_frame_rate_keeps_true_times(tmp_path, images, name):
     assert times(path) == pytest.approx(stamps)
 
 
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi"])
+def test_a_title_that_is_not_utf8_does_no_harm(tmp_path, images, name):
+    def entitle(stream):
+        stream.container.metadata["title"] = stream.metadata["title"] = "Jose Maria"
+
+    path = write_video(tmp_path / name, images, prepare=entitle)
+    content = path.read_bytes()
+    assert b"Jose Maria" in content
+    path.write_bytes(content.replace(b"Jose Maria", "José María".encode("latin-1")))
+    assert len(times(path)) == 30
+
+
+def test_an_unknown_codec_is_named(tmp_path, images):
+    path = write_video(tmp_path / "a.mkv", images)
+    path.write_bytes(path.read_bytes().replace(b"V_MPEG4/ISO/AVC", b"V_MPEG4/ISO/XYZ"))
+    with pytest.raises(InputError, match=r"a\.mkv: its video codec is not supported"):
+        times(path)
+
+
 def test_120_frames_a_second(tmp_path, images):
     path = write_video(tmp_path / "a.mp4", images, fps=120)
     assert times(path) == pytest.approx(np.arange(30) / 120)

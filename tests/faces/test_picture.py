@@ -1,4 +1,3 @@
-from fractions import Fraction
 from functools import cache
 
 import av
@@ -71,7 +70,7 @@ def test_a_face_in_a_large_frame_converts_little_of_it():
 
 @pytest.mark.parametrize("name", [*FORMATS, "gray"])
 @pytest.mark.parametrize(("matrix", "levels"), [("itu709", "MPEG"), ("itu601", "JPEG")])
-@pytest.mark.parametrize("aspect", [None, Fraction(4, 3)])
+@pytest.mark.parametrize("aspect", [None, av.AVRational(4, 3)])
 def test_the_yuv_copy_shows_the_same_picture(name, matrix, levels, aspect):
     frame = stored(name, 96, 64, matrix, levels, grain=32)
     picture = VideoPicture(frame, Orientation(transpose=True, mirror=True), aspect)

@@ -27,7 +27,10 @@ def numbered(count=FRAMES):
 
 def long_groups(stream):
     """B-frames, and keyframes that frames on both sides depend on."""
-    stream.options = {"preset": "fast", "x264-params": "keyint=25:open-gop=1:b-adapt=0:scenecut=0"}
+    stream.codec_context.options = {
+        "preset": "fast",
+        "x264-params": "keyint=25:open-gop=1:b-adapt=0:scenecut=0",
+    }
 
 
 def b_frames(stream):
