@@ -38,7 +38,7 @@ def main() -> None:
         "--against",
         type=Path,
         metavar="CHECKOUT",
-        help="another version's source folder, for the video suite to time as well",
+        help="another version's source folder, with its .venv, for the video suite to time as well",
     )
     args = parser.parse_args()
     options = {"video": (args.footage, args.against)}

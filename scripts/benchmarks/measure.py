@@ -55,9 +55,12 @@ def run_python(*args: str | Path, folder: Path | None = None) -> tuple[float, fl
     """Seconds and peak megabytes of a new Python process, such as `-m dpg_tf predict ...`.
 
     The peak is that of its largest process. It runs in `folder`, and imports from there first.
+    A checkout with a `.venv` runs in that, since another version needs other libraries.
     """
+    own = folder and folder.absolute() / ".venv/bin/python"
+    python = str(own) if own and own.exists() else sys.executable
     with tempfile.NamedTemporaryFile("r") as report:
-        launch = [sys.executable, "-c", _LAUNCHER, report.name, sys.executable, *map(str, args)]
+        launch = [sys.executable, "-c", _LAUNCHER, report.name, python, *map(str, args)]
         done = subprocess.run(launch, capture_output=True, text=True, cwd=folder)
         if done.returncode:
             raise RuntimeError(done.stderr)
